@@ -1,0 +1,3 @@
+//! Benchmarks of dataloader.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! Benchmarks of encoding.
+
+fn main() {}

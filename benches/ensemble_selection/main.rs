@@ -1,0 +1,3 @@
+//! Benchmarks of ensemble-selection.
+
+fn main() {}

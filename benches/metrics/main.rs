@@ -1,0 +1,3 @@
+//! Benchmarks of metrics.
+
+fn main() {}

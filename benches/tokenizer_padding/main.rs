@@ -1,0 +1,3 @@
+//! Benchmarks of tokenizer-padding.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Weighted sums of many models' predictions, and their losses.

@@ -1,0 +1,1 @@
+//! Copying scattered rows into a batch.

@@ -1,0 +1,1 @@
+//! `exp` and `ln` on vectors.

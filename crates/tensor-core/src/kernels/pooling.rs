@@ -1,0 +1,1 @@
+//! Reducing a sequence of vectors to one.

@@ -1,0 +1,1 @@
+//! Predictions against targets: ranks, log-sum-exp, pair counts and errors.

@@ -1,0 +1,162 @@
+use super::{Direction, Observations, Predictions};
+use crate::{AnyView, ArrayLike, BoxError, Element};
+
+/// A score that accumulates over batches and merges across ranks.
+///
+/// Programs call [`update`](Self::update), [`merge`](Self::merge), [`compute`](Self::compute),
+/// [`reset`](Self::reset) and [`score`](Self::score). Any split into batches gives the one-call
+/// answer, and a call that fails leaves the state as it was. A tuple of metrics is a metric.
+///
+/// An implementation [measures](Self::measure) a batch into a state of its own, and says how two
+/// states [add up](Self::absorb).
+///
+/// ```
+/// use batchwise_tensor_core::{BoxError, Direction, Metric, Observations, Values};
+///
+/// /// How many predictions fell short.
+/// #[derive(Clone, Default)]
+/// struct Shortfalls(usize);
+///
+/// impl Metric for Shortfalls {
+///     type Output = f64;
+///     type Error = BoxError;
+///
+///     fn name(&self) -> String {
+///         "Shortfalls".into()
+///     }
+///     fn direction(&self) -> Direction {
+///         Direction::Minimize
+///     }
+///     fn measure(&self, batch: &Observations<'_>) -> Result<Self, BoxError> {
+///         if batch.predictions.shape() != batch.targets.shape() {
+///             return Err("predictions and targets differ in shape".into());
+///         }
+///         let (rows, mut left, mut right) = (0..batch.targets.len(), vec![], vec![]);
+///         let predictions = batch.predictions.floats::<f64>(rows.clone(), &mut left);
+///         let targets = batch.targets.floats::<f64>(rows, &mut right);
+///         Ok(Self(predictions.iter().zip(targets).filter(|(p, t)| p < t).count()))
+///     }
+///     fn absorb(&mut self, other: Self) {
+///         self.0 += other.0;
+///     }
+///     fn compute(&self) -> Result<f64, BoxError> {
+///         Ok(self.0 as f64)
+///     }
+///     fn reset(&mut self) {
+///         self.0 = 0;
+///     }
+/// }
+///
+/// assert_eq!(Shortfalls::default().score(Values(&[1.0, 5.0]), &[2.0, 2.0])?, 1.0);
+/// # Ok::<(), BoxError>(())
+/// ```
+pub trait Metric: Clone {
+    /// What [`Self::compute`] gives: `f64` for most metrics.
+    type Output;
+    /// What bad input or an undefined result gives.
+    type Error: Into<BoxError>;
+
+    /// The name in logs and scorecards.
+    fn name(&self) -> String;
+
+    /// Whether more or less is better.
+    fn direction(&self) -> Direction;
+
+    /// A state with the options of `self` that has seen only `batch`.
+    fn measure(&self, batch: &Observations<'_>) -> Result<Self, Self::Error>;
+
+    /// Refuses a state whose options or shape differ. The default accepts any.
+    fn check_merge(&self, other: &Self) -> Result<(), Self::Error> {
+        let _ = other;
+        Ok(())
+    }
+
+    /// Adds a state that [`Self::check_merge`] accepted. Programs call [`Self::merge`].
+    fn absorb(&mut self, other: Self);
+
+    /// The result for everything seen since the last reset.
+    fn compute(&self) -> Result<Self::Output, Self::Error>;
+
+    /// Forgets what was seen, and keeps the options.
+    fn reset(&mut self);
+
+    /// Adds a batch whose kind and types are known only at run time.
+    #[inline]
+    fn observe(&mut self, batch: &Observations<'_>) -> Result<(), Self::Error> {
+        let measured = self.measure(batch)?;
+        self.check_merge(&measured)?;
+        self.absorb(measured);
+        Ok(())
+    }
+
+    /// Adds a batch.
+    #[inline]
+    fn update(
+        &mut self,
+        predictions: impl Predictions,
+        targets: impl ArrayLike<Elem: Element>,
+    ) -> Result<(), Self::Error> {
+        with_batch(predictions, targets, None, |batch| self.observe(batch))
+    }
+
+    /// Adds a batch in which each row counts by its weight.
+    #[inline]
+    fn update_weighted(
+        &mut self,
+        predictions: impl Predictions,
+        targets: impl ArrayLike<Elem: Element>,
+        weights: impl ArrayLike<Elem: Element>,
+    ) -> Result<(), Self::Error> {
+        let weights = Some(AnyView::new(weights.as_view()));
+        with_batch(predictions, targets, weights, |batch| self.observe(batch))
+    }
+
+    /// Adds what another state has seen, such as another rank's.
+    fn merge(&mut self, other: &Self) -> Result<(), Self::Error> {
+        self.check_merge(other)?;
+        self.absorb(other.clone());
+        Ok(())
+    }
+
+    /// The result for these rows alone. The state is neither read nor changed.
+    #[inline]
+    fn score(
+        &self,
+        predictions: impl Predictions,
+        targets: impl ArrayLike<Elem: Element>,
+    ) -> Result<Self::Output, Self::Error> {
+        with_batch(predictions, targets, None, |batch| {
+            self.measure(batch)?.compute()
+        })
+    }
+
+    /// As [`Self::score`], with each row counting by its weight.
+    #[inline]
+    fn score_weighted(
+        &self,
+        predictions: impl Predictions,
+        targets: impl ArrayLike<Elem: Element>,
+        weights: impl ArrayLike<Elem: Element>,
+    ) -> Result<Self::Output, Self::Error> {
+        let weights = Some(AnyView::new(weights.as_view()));
+        with_batch(predictions, targets, weights, |batch| {
+            self.measure(batch)?.compute()
+        })
+    }
+}
+
+#[inline]
+fn with_batch<P: Predictions, R>(
+    predictions: P,
+    targets: impl ArrayLike<Elem: Element>,
+    weights: Option<AnyView<'_>>,
+    work: impl FnOnce(&Observations<'_>) -> R,
+) -> R {
+    let predictions = predictions.into_array();
+    work(&Observations {
+        kind: P::KIND,
+        predictions: AnyView::new(predictions.as_view()),
+        targets: AnyView::new(targets.as_view()),
+        weights,
+    })
+}

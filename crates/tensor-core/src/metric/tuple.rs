@@ -1,0 +1,48 @@
+use super::{Direction, Metric, Observations};
+
+macro_rules! tuple {
+    ($($field:tt $metric:ident),*) => {
+        /// Several metrics that update together. The first one gives the direction.
+        impl<E: Into<crate::BoxError>, $($metric: Metric<Error = E>),*> Metric for ($($metric,)*) {
+            type Output = ($($metric::Output,)*);
+            type Error = E;
+
+            fn name(&self) -> String {
+                [$(self.$field.name()),*].join(", ")
+            }
+
+            fn direction(&self) -> Direction {
+                self.0.direction()
+            }
+
+            fn measure(&self, batch: &Observations<'_>) -> Result<Self, E> {
+                Ok(($(self.$field.measure(batch)?,)*))
+            }
+
+            fn check_merge(&self, other: &Self) -> Result<(), E> {
+                $(self.$field.check_merge(&other.$field)?;)*
+                Ok(())
+            }
+
+            fn absorb(&mut self, other: Self) {
+                $(self.$field.absorb(other.$field);)*
+            }
+
+            fn compute(&self) -> Result<Self::Output, E> {
+                Ok(($(self.$field.compute()?,)*))
+            }
+
+            fn reset(&mut self) {
+                $(self.$field.reset();)*
+            }
+        }
+    };
+}
+
+tuple!(0 M0, 1 M1);
+tuple!(0 M0, 1 M1, 2 M2);
+tuple!(0 M0, 1 M1, 2 M2, 3 M3);
+tuple!(0 M0, 1 M1, 2 M2, 3 M3, 4 M4);
+tuple!(0 M0, 1 M1, 2 M2, 3 M3, 4 M4, 5 M5);
+tuple!(0 M0, 1 M1, 2 M2, 3 M3, 4 M4, 5 M5, 6 M6);
+tuple!(0 M0, 1 M1, 2 M2, 3 M3, 4 M4, 5 M5, 6 M6, 7 M7);
