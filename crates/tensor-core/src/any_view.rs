@@ -1,9 +1,11 @@
+mod strided;
+
+use std::any::Any;
 use std::ops::Range;
 
-use ndarray::{
-    ArrayBase, ArrayView, ArrayViewD, ArrayViewMutD, Axis, Dimension, IxDyn, Slice, ViewRepr,
-};
+use ndarray::{ArrayBase, ArrayView, ArrayViewD, Axis, Dimension, IxDyn, Slice, ViewRepr};
 
+use crate::kernels::scores::{RealBuffer, Reals};
 use crate::{Element, Float};
 
 /// A borrowed array whose element type and rank are known at run time.
@@ -22,38 +24,72 @@ use crate::{Element, Float};
 pub struct AnyView<'a>(Typed<'a>);
 
 /// Ties an element type to its variant of [`Typed`], and seals [`Element`].
-pub trait Variant: Sized {
+pub trait Variant: Sized + 'static {
     const IS_FLOAT: bool;
-    fn wrap(view: ArrayViewD<'_, Self>) -> Typed<'_>;
-    fn unwrap<'t, 'a>(typed: &'t Typed<'a>) -> Option<&'t ArrayViewD<'a, Self>>;
+    fn wrap(source: Source<'_, Self>) -> Typed<'_>;
+    fn unwrap<'t, 'a>(typed: &'t Typed<'a>) -> Option<&'t Source<'a, Self>>;
+}
+
+/// A typed view. Every variant is laid out alike, so that reading a shape takes no branch.
+#[derive(Debug, Clone)]
+#[repr(C)]
+pub struct Source<'a, T> {
+    // `ArrayViewD` spelt out: through the alias, `'a` could never be shortened.
+    view: ArrayBase<ViewRepr<&'a T>, IxDyn, T>,
+    /// The elements, if they lie in row-major order.
+    flat: Option<&'a [T]>,
+}
+
+impl<'a, T: Element> Source<'a, T> {
+    /// A row-major range, if it lies in one piece.
+    #[inline]
+    fn borrow(&self, range: Range<usize>) -> Option<&'a [T]> {
+        match self.flat {
+            Some(all) => Some(&all[range]),
+            None => strided::borrow(self.view.clone(), range),
+        }
+    }
+
+    /// Passes a row-major range through `convert` into `out`.
+    fn read<U: Element>(&self, range: Range<usize>, out: &mut Vec<U>, convert: fn(&[T], &mut [U])) {
+        out.resize(range.len(), U::ZERO);
+        if let Some(values) = self.borrow(range.clone()) {
+            convert(values, out);
+        } else if let Some(out) = (out as &mut dyn Any).downcast_mut::<Vec<T>>() {
+            strided::gather(&self.view, range, out);
+        } else {
+            let mut values = vec![T::ZERO; range.len()];
+            strided::gather(&self.view, range, &mut values);
+            convert(&values, out);
+        }
+    }
 }
 
 macro_rules! variants {
     ($($(#[$gate:meta])* $name:ident($type:ty, $is_float:literal)),*) => {
         #[derive(Debug, Clone)]
         pub enum Typed<'a> {
-            // `ArrayViewD` spelt out: through the alias, `'a` could never be shortened.
-            $($(#[$gate])* $name(ArrayBase<ViewRepr<&'a $type>, IxDyn, $type>)),*
+            $($(#[$gate])* $name(Source<'a, $type>)),*
         }
 
         $($(#[$gate])* impl Variant for $type {
             const IS_FLOAT: bool = $is_float;
 
             #[inline]
-            fn wrap(view: ArrayViewD<'_, Self>) -> Typed<'_> {
-                Typed::$name(view)
+            fn wrap(source: Source<'_, Self>) -> Typed<'_> {
+                Typed::$name(source)
             }
 
             #[inline]
-            fn unwrap<'t, 'a>(typed: &'t Typed<'a>) -> Option<&'t ArrayViewD<'a, Self>> {
+            fn unwrap<'t, 'a>(typed: &'t Typed<'a>) -> Option<&'t Source<'a, Self>> {
                 match typed {
-                    Typed::$name(view) => Some(view),
+                    Typed::$name(source) => Some(source),
                     _ => None,
                 }
             }
         })*
 
-        /// Runs `$body` with `$view` bound to the typed view.
+        /// Runs `$body` with `$view` bound to the [`Source`].
         macro_rules! with_view {
             ($typed:expr, $view:ident => $body:expr) => {
                 match $typed {
@@ -88,15 +124,17 @@ variants!(
 
 impl<'a> AnyView<'a> {
     /// Forgets the element type and the rank of `view`.
-    #[inline]
+    #[inline(always)]
     pub fn new<T: Element, D: Dimension>(view: ArrayView<'a, T, D>) -> Self {
-        Self(T::wrap(view.into_dyn()))
+        let flat = view.to_slice();
+        let view = view.into_dyn();
+        Self(T::wrap(Source { view, flat }))
     }
 
     /// The length of each axis.
     #[inline]
     pub fn shape(&self) -> &[usize] {
-        with_view!(&self.0, view => view.shape())
+        with_view!(&self.0, source => source.view.shape())
     }
 
     /// The number of elements.
@@ -113,95 +151,192 @@ impl<'a> AnyView<'a> {
     /// Whether the elements are floats.
     #[inline]
     pub fn is_float(&self) -> bool {
-        fn of<T: Variant>(_: &ArrayViewD<'_, T>) -> bool {
+        fn of<T: Variant>(_: &Source<'_, T>) -> bool {
             T::IS_FLOAT
         }
-        with_view!(&self.0, view => of(view))
+        with_view!(&self.0, source => of(source))
+    }
+
+    /// Whether the elements are `f32` or a narrower float.
+    #[inline]
+    pub fn fits_f32(&self) -> bool {
+        self.is_float() && self.downcast::<f64>().is_none()
+    }
+
+    /// Whether neighbours along the last axis are neighbours in memory.
+    #[inline]
+    pub fn has_contiguous_rows(&self) -> bool {
+        with_view!(&self.0, source => {
+            source.flat.is_some() || source.view.strides().last() == Some(&1)
+        })
     }
 
     /// The typed view, if the elements are `T`.
     #[inline]
     pub fn downcast<T: Element>(&self) -> Option<&ArrayViewD<'a, T>> {
-        T::unwrap(&self.0)
+        Some(&T::unwrap(&self.0)?.view)
     }
 
     /// The elements, if they are `T` and lie in row-major order.
     #[inline]
     pub fn as_slice<T: Element>(&self) -> Option<&'a [T]> {
-        self.downcast()?.to_slice()
+        T::unwrap(&self.0)?.flat
     }
 
     /// The same elements with their axes in another order, as ndarray's `permuted_axes`.
     pub fn permuted_axes(&self, axes: &[usize]) -> Self {
-        with_view!(&self.0, view => Self::new(view.clone().permuted_axes(axes)))
+        with_view!(&self.0, source => Self::new(source.view.clone().permuted_axes(axes)))
+    }
+
+    /// A range of the first axis. Panics if it is out of bounds, as a slice does.
+    pub fn slice(&self, range: Range<usize>) -> Self {
+        let range = Slice::from(range);
+        with_view!(&self.0, source => Self::new(source.view.clone().slice_axis_move(Axis(0), range)))
     }
 
     /// A range of the elements in row-major order, as `F`. `scratch` holds them if they have to
     /// be converted or collected. Panics if the range is out of bounds, as a slice does.
     #[inline]
     pub fn floats<'s, F: Float>(&'s self, range: Range<usize>, scratch: &'s mut Vec<F>) -> &'s [F] {
-        if let Some(all) = self.as_slice() {
-            return &all[range];
+        if let Some(values) = F::unwrap(&self.0).and_then(|source| source.borrow(range.clone())) {
+            return values;
         }
-        scratch.resize(range.len(), F::ZERO);
-        let convert = F::from_f64;
-        with_view!(&self.0, view => read(view, range, scratch, &|x| convert(Element::to_f64(x))));
+        // The conversions are not generic, so that they compile once.
+        if let Some(scratch) = (scratch as &mut dyn Any).downcast_mut() {
+            self.read_f32(range, scratch);
+        } else if let Some(scratch) = (scratch as &mut dyn Any).downcast_mut() {
+            self.read_f64(range, scratch);
+        } else {
+            let mut wide = Vec::new();
+            self.read_f64(range, &mut wide);
+            *scratch = wide.into_iter().map(F::from_f64).collect();
+        }
         scratch
+    }
+
+    /// As [`Self::floats`], in `f32` if the elements [fit](Self::fits_f32) and otherwise in `f64`.
+    #[inline]
+    pub fn reals<'s>(&'s self, range: Range<usize>, scratch: &'s mut RealBuffer) -> Reals<'s> {
+        if self.fits_f32() {
+            Reals::F32(self.floats(range, &mut scratch.narrow))
+        } else {
+            Reals::F64(self.floats(range, &mut scratch.wide))
+        }
     }
 
     /// As [`Self::floats`], converted by [`Element::to_i64`].
     #[inline]
     pub fn integers<'s>(&'s self, range: Range<usize>, scratch: &'s mut Vec<i64>) -> &'s [i64] {
-        match self.as_slice() {
-            Some(all) => &all[range],
-            None => self.convert_integers(range, scratch),
+        if let Some(all) = self.as_slice() {
+            return &all[range];
         }
+        self.read_i64(range, scratch);
+        scratch
     }
 
-    fn convert_integers<'s>(&self, range: Range<usize>, scratch: &'s mut Vec<i64>) -> &'s [i64] {
-        scratch.resize(range.len(), 0);
-        with_view!(&self.0, view => read(view, range, scratch, &Element::to_i64));
-        scratch
+    fn read_i64(&self, range: Range<usize>, out: &mut Vec<i64>) {
+        with_view!(&self.0, source => source.read(range, out, |from, to| each(from, to, Element::to_i64)));
+    }
+
+    fn read_f64(&self, range: Range<usize>, out: &mut Vec<f64>) {
+        #[cfg(feature = "half")]
+        if let Typed::F16(_) | Typed::Bf16(_) = self.0 {
+            let mut narrow = Vec::new();
+            self.read_f32(range, &mut narrow);
+            out.resize(narrow.len(), 0.0);
+            return each(&narrow, out, f64::from);
+        }
+        with_view!(&self.0, source => source.read(range, out, |from, to| each(from, to, Element::to_f64)));
+    }
+
+    fn read_f32(&self, range: Range<usize>, out: &mut Vec<f32>) {
+        match &self.0 {
+            #[cfg(feature = "half")]
+            Typed::F16(source) => source.read(range, out, |from, to| each(from, to, widen_f16)),
+            #[cfg(feature = "half")]
+            Typed::Bf16(source) => source.read(range, out, |from, to| {
+                each(from, to, |x| f32::from_bits(u32::from(x.to_bits()) << 16));
+            }),
+            typed => with_view!(typed, source => source.read(range, out, |from, to| {
+                each(from, to, |x| Element::to_f64(x) as f32);
+            })),
+        }
     }
 }
 
-/// Converts a row-major range of `view` into `out`.
-fn read<T: Copy, U>(
-    view: &ArrayViewD<'_, T>,
-    range: Range<usize>,
-    out: &mut [U],
-    convert: &impl Fn(T) -> U,
-) {
-    if let Some(all) = view.as_slice() {
-        for (out, &value) in out.iter_mut().zip(&all[range]) {
-            *out = convert(value);
+fn each<T: Copy, U>(from: &[T], to: &mut [U], convert: impl Fn(T) -> U) {
+    crate::simd::vectorize(
+        #[inline(always)]
+        || {
+            for (to, &from) in to.iter_mut().zip(from) {
+                *to = convert(from);
+            }
+        },
+    );
+}
+
+/// `f32::from` without a branch or a call, so that a loop over it is vectorised.
+#[cfg(feature = "half")]
+#[inline(always)]
+fn widen_f16(x: half::f16) -> f32 {
+    // Sign extension leaves the sign on top and, once masked, the rest where an f32 has it.
+    let bits = (i32::from(x.to_bits() as i16) << 13) as u32;
+    let rebiased = f32::from_bits(bits & 0x8fff_e000) * f32::from_bits((127 + 112) << 23);
+    let is_finite = bits & 0x0f80_0000 != 0x0f80_0000;
+    f32::from_bits(rebiased.to_bits() | if is_finite { 0 } else { 0x7f80_0000 })
+}
+
+#[cfg(test)]
+mod tests {
+    use ndarray::{Array, s};
+
+    use super::*;
+
+    #[test]
+    fn every_range_of_every_layout_reads_in_row_major_order() {
+        let cube = Array::from_iter(0..3 * 70 * 9)
+            .into_shape_with_order((3, 70, 9))
+            .unwrap();
+        let cube = cube.mapv(|x| x as f32);
+        let views = [
+            cube.view(),
+            cube.t(),
+            cube.view().permuted_axes([0, 2, 1]),
+            cube.view().permuted_axes([1, 2, 0]),
+            cube.slice(s![.., 1.., ..]),
+            cube.slice(s![..;-1, ..;3, ..;-2]),
+            cube.slice(s![.., .., 2..7]),
+        ];
+        for view in views {
+            let (any, all) = (AnyView::new(view), Vec::from_iter(view.iter().copied()));
+            for start in (0..=all.len()).step_by(35) {
+                for end in (start..all.len()).step_by(27).chain([all.len()]) {
+                    assert_eq!(any.floats::<f32>(start..end, &mut vec![]), &all[start..end]);
+                    let whole: Vec<i64> = all[start..end].iter().map(|&x| x as i64).collect();
+                    assert_eq!(any.integers(start..end, &mut vec![]), whole);
+                }
+            }
         }
-        return;
     }
-    // Along the first axis, a range is part of one item, some whole items, and part of another.
-    let item_len: usize = view.shape()[1..].iter().product();
-    let (mut start, mut out) = (range.start, out);
-    while start < range.end {
-        let (item, offset, left) = (start / item_len, start % item_len, range.end - start);
-        let whole = if offset == 0 { left / item_len } else { 0 };
-        let len = match whole {
-            0 => left.min(item_len - offset),
-            _ => whole * item_len,
-        };
-        let (part, rest) = out.split_at_mut(len);
-        if whole == 0 {
-            read(
-                &view.index_axis(Axis(0), item),
-                offset..offset + len,
-                part,
-                convert,
-            );
-        } else {
-            let items = view.slice_axis(Axis(0), Slice::from(item..item + whole));
-            ArrayViewMutD::from_shape(items.raw_dim(), part)
-                .expect("the part was cut to this shape")
-                .zip_mut_with(&items, |out, &value| *out = convert(value));
+
+    #[cfg(feature = "half")]
+    #[test]
+    fn every_half_float_widens_exactly() {
+        fn check<T: Float>(from_bits: fn(u16) -> T) {
+            let all = Array::from_iter((0..=u16::MAX).map(from_bits));
+            let (any, mut scratch) = (AnyView::new(all.view()), vec![]);
+            for (ours, x) in any
+                .floats::<f64>(0..all.len(), &mut scratch)
+                .iter()
+                .zip(&all)
+            {
+                assert!(
+                    ours.to_bits() == x.to_f64().to_bits()
+                        || (ours.is_nan() && x.to_f64().is_nan())
+                );
+            }
         }
-        (start, out) = (start + len, rest);
+        check(half::f16::from_bits);
+        check(half::bf16::from_bits);
     }
 }

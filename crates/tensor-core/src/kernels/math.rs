@@ -8,12 +8,14 @@
 //! The last bit may differ between CPUs with and without fused multiply-add. Call these from a
 //! `#[simd]` function, into which they are inlined.
 
-use fearless_simd::{SimdFloatElement, prelude::*};
+use fearless_simd::{SimdElement, SimdFloatElement, dispatch, prelude::*};
+use fearless_simd_macros::simd;
 
 use crate::Float;
+use crate::simd::level;
 
 /// A float that has vector instructions: `f32` or `f64`.
-pub trait Real: Float + SimdFloatElement + bytemuck::Pod {
+pub trait Real: Float + SimdFloatElement + SimdElement<Mask: Into<i64>> + bytemuck::Pod {
     /// The stored bits of the significand.
     const MANTISSA: u32;
     /// What is added to the exponent when it is stored.
@@ -173,13 +175,46 @@ pub fn ln_1p<S: Simd, V: Lanes<S>>(x: V) -> V {
     ln_normal(sum) + (x - (sum - one)) / sum
 }
 
+/// One of this module's functions, for [`apply`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Function {
+    /// [`exp`].
+    Exp,
+    /// [`ln`].
+    Ln,
+    /// [`ln_1p`].
+    Ln1p,
+}
+
+/// Replaces each value with `function` of it.
+pub fn apply(function: Function, values: &mut [f64]) {
+    dispatch!(level(), simd => apply_with(simd, function, values));
+}
+
+#[simd]
+fn apply_with<S: Simd>(simd: S, function: Function, values: &mut [f64]) {
+    #[inline(always)]
+    fn call<S: Simd>(function: Function, x: S::f64s) -> S::f64s {
+        match function {
+            Function::Exp => exp(x),
+            Function::Ln => ln(x),
+            Function::Ln1p => ln_1p(x),
+        }
+    }
+    let mut chunks = values.chunks_exact_mut(S::f64s::LEN);
+    for chunk in &mut chunks {
+        call::<S>(function, S::f64s::from_slice(simd, chunk)).store_slice(chunk);
+    }
+    for value in chunks.into_remainder() {
+        *value = call::<S>(function, S::f64s::splat(simd, *value))[0];
+    }
+}
+
 #[cfg(test)]
 mod tests {
-    use fearless_simd::dispatch;
-
     use super::*;
     use crate::Seed;
-    use crate::simd::{SimdLevel, level};
+    use crate::simd::SimdLevel;
 
     /// Checks a function against the standard library's at every level, in both precisions.
     macro_rules! assert_within {

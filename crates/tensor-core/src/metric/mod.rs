@@ -7,4 +7,5 @@ mod tuple;
 
 pub use predictions::{Kind, Labels, Logits, Observations, Predictions, Probabilities, Values};
 pub use scorecard::{Direction, Score, Scorecard};
-pub use traits::Metric;
+pub use traits::{Metric, Resampler};
+pub use tuple::Scalars;

@@ -1,4 +1,4 @@
-use super::{Direction, Observations, Predictions};
+use super::{Direction, Observations, Predictions, Scalars, Scorecard};
 use crate::{AnyView, ArrayLike, BoxError, Element};
 
 /// A score that accumulates over batches and merges across ranks.
@@ -8,7 +8,7 @@ use crate::{AnyView, ArrayLike, BoxError, Element};
 /// answer, and a call that fails leaves the state as it was. A tuple of metrics is a metric.
 ///
 /// An implementation [measures](Self::measure) a batch into a state of its own, and says how two
-/// states [add up](Self::absorb).
+/// states [add up](Self::absorb). It must use a batch's weights, or refuse them.
 ///
 /// ```
 /// use batchwise_tensor_core::{BoxError, Direction, Metric, Observations, Values};
@@ -28,8 +28,8 @@ use crate::{AnyView, ArrayLike, BoxError, Element};
 ///         Direction::Minimize
 ///     }
 ///     fn measure(&self, batch: &Observations<'_>) -> Result<Self, BoxError> {
-///         if batch.predictions.shape() != batch.targets.shape() {
-///             return Err("predictions and targets differ in shape".into());
+///         if batch.predictions.shape() != batch.targets.shape() || batch.weights.is_some() {
+///             return Err("expected one prediction for each target, and no weights".into());
 ///         }
 ///         let (rows, mut left, mut right) = (0..batch.targets.len(), vec![], vec![]);
 ///         let predictions = batch.predictions.floats::<f64>(rows.clone(), &mut left);
@@ -79,6 +79,42 @@ pub trait Metric: Clone {
 
     /// Forgets what was seen, and keeps the options.
     fn reset(&mut self);
+
+    /// A result as a log shows it. The default has four decimals.
+    fn format(&self, value: f64) -> String {
+        format!("{value:.4}")
+    }
+
+    /// The name and direction of each number in the result: several for a tuple.
+    fn headings(&self) -> Vec<(String, Direction)> {
+        vec![(self.name(), self.direction())]
+    }
+
+    /// The result of a metric, or of each in a tuple, under its name. A name that is already
+    /// taken gets a number: `Accuracy #2`.
+    fn scorecard(&self) -> Result<Scorecard, Self::Error>
+    where
+        Self::Output: Scalars,
+    {
+        let mut card = Scorecard::new();
+        for ((name, direction), value) in self.headings().into_iter().zip(self.compute()?.scalars())
+        {
+            let (mut free, mut number) = (name.clone(), 1);
+            while card.get(&free).is_some() {
+                number += 1;
+                free = format!("{name} #{number}");
+            }
+            card = card.with(free, value, direction);
+        }
+        Ok(card)
+    }
+
+    /// A shortcut for a bootstrap of `batch`, if the metric has work, such as a sort, that all
+    /// resamples can share. The default has none.
+    fn resampler(&self, batch: &Observations<'_>) -> Option<Resampler> {
+        let _ = batch;
+        None
+    }
 
     /// Adds a batch whose kind and types are known only at run time.
     #[inline]
@@ -144,6 +180,9 @@ pub trait Metric: Clone {
         })
     }
 }
+
+/// Scores a resample, given how often it drew each item of the first axis. `None` is undefined.
+pub type Resampler = Box<dyn Fn(&[u8]) -> Option<f64> + Send + Sync>;
 
 #[inline]
 fn with_batch<P: Predictions, R>(

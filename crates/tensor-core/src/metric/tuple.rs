@@ -1,7 +1,29 @@
 use super::{Direction, Metric, Observations};
 
+/// A result that fits a [`Scorecard`](super::Scorecard): an `f64`, or a tuple of such results.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a single number, so it has no place on a scorecard",
+    note = "call `compute()` for curves, matrices and reports"
+)]
+pub trait Scalars {
+    /// The numbers, in order.
+    fn scalars(self) -> Vec<f64>;
+}
+
+impl Scalars for f64 {
+    fn scalars(self) -> Vec<f64> {
+        vec![self]
+    }
+}
+
 macro_rules! tuple {
     ($($field:tt $metric:ident),*) => {
+        impl<$($metric: Scalars),*> Scalars for ($($metric,)*) {
+            fn scalars(self) -> Vec<f64> {
+                [$(self.$field.scalars()),*].concat()
+            }
+        }
+
         /// Several metrics that update together. The first one gives the direction.
         impl<E: Into<crate::BoxError>, $($metric: Metric<Error = E>),*> Metric for ($($metric,)*) {
             type Output = ($($metric::Output,)*);
@@ -13,6 +35,10 @@ macro_rules! tuple {
 
             fn direction(&self) -> Direction {
                 self.0.direction()
+            }
+
+            fn headings(&self) -> Vec<(String, Direction)> {
+                [$(self.$field.headings()),*].concat()
             }
 
             fn measure(&self, batch: &Observations<'_>) -> Result<Self, E> {
