@@ -1,1 +1,251 @@
 //! Reducing a sequence of vectors to one.
+
+use std::ops::Range;
+
+use ndarray::{ArrayView2, Axis, Ix2};
+
+use crate::simd::vectorize;
+use crate::{AnyView, Float};
+
+/// Rows that are folded in one pass over the totals.
+const GROUP: usize = 8;
+
+/// How rows are combined.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Reduction {
+    /// Added in `f64`, one row after another.
+    Sum,
+    /// The greatest value, or NaN if any is.
+    Max,
+}
+
+/// Folds the rows in each of `runs` into `totals`, which has a value for each column.
+///
+/// The result is that of a plain loop, to the bit, at every SIMD level and in every layout.
+/// Panics unless `matrix` has two axes of floats.
+pub fn reduce_rows(
+    reduction: Reduction,
+    matrix: &AnyView<'_>,
+    runs: &[Range<usize>],
+    totals: &mut [f64],
+) {
+    let mut task = Task {
+        reduction,
+        matrix,
+        runs,
+        totals,
+    };
+    let done = task.run(|value: f32| value) || task.run(|value: f64| value);
+    #[cfg(feature = "half")]
+    let done = done || task.run(widen_f16) || task.run(widen_bf16);
+    assert!(done, "only floats are pooled");
+}
+
+struct Task<'a> {
+    reduction: Reduction,
+    matrix: &'a AnyView<'a>,
+    runs: &'a [Range<usize>],
+    totals: &'a mut [f64],
+}
+
+impl Task<'_> {
+    /// Does the work if the matrix holds `F`, which `widen` makes a type that the CPU computes in.
+    fn run<F: Float, W: Float>(&mut self, widen: impl Fn(F) -> W + Copy) -> bool {
+        let Some(matrix) = self.matrix.downcast::<F>() else {
+            return false;
+        };
+        let matrix = matrix
+            .view()
+            .into_dimensionality::<Ix2>()
+            .expect("a matrix has two axes");
+        assert_eq!(matrix.ncols(), self.totals.len());
+        for run in self.runs {
+            let rows = matrix.slice_axis(Axis(0), run.clone().into());
+            if rows.ncols() < 2 || rows.strides()[1] == 1 {
+                self.fold(rows, widen);
+            } else {
+                for block in rows.axis_chunks_iter(Axis(0), 2 * GROUP) {
+                    let mut copy = ndarray::Array2::from_elem(block.raw_dim(), F::ZERO);
+                    copy.assign(&block);
+                    self.fold(copy.view(), widen);
+                }
+            }
+        }
+        true
+    }
+
+    /// Each of `rows` is contiguous.
+    fn fold<F: Float, W: Float>(&mut self, rows: ArrayView2<'_, F>, widen: impl Fn(F) -> W + Copy) {
+        let row = |index| {
+            rows.index_axis_move(Axis(0), index)
+                .to_slice()
+                .expect("the row is contiguous")
+        };
+        let grouped = rows.nrows() / GROUP * GROUP;
+        vectorize(
+            #[inline(always)]
+            || {
+                for first in (0..grouped).step_by(GROUP) {
+                    let group: [_; GROUP] = std::array::from_fn(|index| row(first + index));
+                    fold_group(self.reduction, group, self.totals, widen);
+                }
+                for index in grouped..rows.nrows() {
+                    fold_group(self.reduction, [row(index)], self.totals, widen);
+                }
+            },
+        );
+    }
+}
+
+#[inline(always)]
+fn fold_group<F: Float, W: Float, const N: usize>(
+    reduction: Reduction,
+    mut rows: [&[F]; N],
+    totals: &mut [f64],
+    widen: impl Fn(F) -> W,
+) {
+    let len = totals.len();
+    for row in &mut rows {
+        *row = &row[..len];
+    }
+    match reduction {
+        Reduction::Sum => {
+            for column in 0..len {
+                let mut total = totals[column];
+                for row in rows {
+                    total += widen(row[column]).to_f64();
+                }
+                totals[column] = total;
+            }
+        }
+        Reduction::Max => {
+            for column in 0..len {
+                let mut most = widen(rows[0][column]);
+                for row in &rows[1..] {
+                    most = greater(most, widen(row[column]));
+                }
+                totals[column] = greater(totals[column], most.to_f64());
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn greater<W: Float>(most: W, next: W) -> W {
+    #[allow(clippy::eq_op, reason = "`Float` has no `is_nan`")]
+    if (next > most) | (next != next) {
+        next
+    } else {
+        most
+    }
+}
+
+/// As `f16::to_f32`, but without a branch, so that loops over it vectorise.
+#[cfg(feature = "half")]
+#[inline(always)]
+fn widen_f16(value: half::f16) -> f32 {
+    let bits = u32::from(value.to_bits());
+    let magnitude = (bits & 0x7fff) << 13;
+    // The exponent's bias grows by 112. A subnormal is the difference of two normal numbers.
+    let normal = magnitude + (112 << 23);
+    let subnormal = (f32::from_bits(normal + (1 << 23)) - f32::from_bits(113 << 23)).to_bits();
+    let finite = if magnitude < 1 << 23 {
+        subnormal
+    } else {
+        normal
+    };
+    let unsigned = if magnitude >= 31 << 23 {
+        magnitude | (255 << 23)
+    } else {
+        finite
+    };
+    f32::from_bits(unsigned | (bits & 0x8000) << 16)
+}
+
+#[cfg(feature = "half")]
+#[inline(always)]
+fn widen_bf16(value: half::bf16) -> f32 {
+    f32::from_bits(u32::from(value.to_bits()) << 16)
+}
+
+#[cfg(test)]
+mod tests {
+    use ndarray::{Array2, ShapeBuilder};
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::Seed;
+    use crate::simd::SimdLevel;
+
+    fn agrees_with_a_plain_loop<F: Float>(
+        rows: usize,
+        columns: usize,
+        column_major: bool,
+        seed: u64,
+    ) {
+        let mut rng = Seed::new(seed).rng();
+        let matrix =
+            Array2::from_shape_simple_fn((rows, columns).set_f(column_major), || {
+                match rng.below(300) {
+                    0 => F::from_f64(f64::NAN),
+                    1 => F::from_f64(f64::NEG_INFINITY),
+                    _ => F::from_f64(rng.uniform() * 8.0 - 4.0),
+                }
+            });
+        let runs = [0..rows / 4, rows / 3..rows];
+        let max = |a: f64, b: f64| {
+            if a.is_nan() || b.is_nan() {
+                f64::NAN
+            } else {
+                a.max(b)
+            }
+        };
+        for level in SimdLevel::available() {
+            for reduction in [Reduction::Sum, Reduction::Max] {
+                let mut totals = vec![-1.0; columns];
+                level.run(|| {
+                    reduce_rows(reduction, &AnyView::new(matrix.view()), &runs, &mut totals)
+                });
+                for (column, total) in totals.into_iter().enumerate() {
+                    let values = runs
+                        .iter()
+                        .cloned()
+                        .flatten()
+                        .map(|row| matrix[[row, column]].to_f64());
+                    let expected = match reduction {
+                        Reduction::Sum => values.fold(-1.0, |a, b| a + b),
+                        Reduction::Max => values.fold(-1.0, max),
+                    };
+                    assert!(
+                        total == expected || (total.is_nan() && expected.is_nan()),
+                        "{level}: {total} is not {expected}"
+                    );
+                }
+            }
+        }
+    }
+
+    proptest! {
+        #[test]
+        fn every_level_agrees_with_a_plain_loop(rows in 0..40usize, columns in 0..140usize, column_major: bool, seed: u64) {
+            agrees_with_a_plain_loop::<f32>(rows, columns, column_major, seed);
+            agrees_with_a_plain_loop::<f64>(rows, columns, column_major, seed);
+            #[cfg(feature = "half")]
+            {
+                agrees_with_a_plain_loop::<half::f16>(rows, columns, column_major, seed);
+                agrees_with_a_plain_loop::<half::bf16>(rows, columns, column_major, seed);
+            }
+        }
+    }
+
+    #[cfg(feature = "half")]
+    #[test]
+    fn every_f16_widens_exactly() {
+        for value in (0..=u16::MAX).map(half::f16::from_bits) {
+            let wide = widen_f16(value);
+            assert!(
+                wide.to_bits() == value.to_f32().to_bits() || (wide.is_nan() && value.is_nan())
+            );
+        }
+    }
+}

@@ -186,7 +186,7 @@ impl<T: Integer> PaddedBatch<T> {
         (0..self.len()).map(|row| self.layout.origin(row))
     }
 
-    /// Drops the padding from `[batch, seq, ..]` values, as [`unpad`](crate::unpad) does.
+    /// Drops the padding from `[batch, seq, ..]` values, as [`unpad`](crate::unpad()) does.
     ///
     /// # Errors
     ///

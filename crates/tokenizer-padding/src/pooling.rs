@@ -1,0 +1,184 @@
+use std::ops::Range;
+
+use batchwise_tensor_core::kernels::pooling::{Reduction, reduce_rows};
+use batchwise_tensor_core::{AnyView, ArrayLike, Element, Float, Ragged, memory};
+use ndarray::{Array2, ArrayView3, Axis, Ix2, Ix3};
+
+use crate::error::{check_count, check_shape};
+use crate::unpad::mask_runs;
+use crate::{Error, grid};
+
+/// Reduces `[batch, seq, hidden]` states to `[batch, hidden]`, over the tokens alone.
+///
+/// Padding is never read. So on either padding side, each row gets what it would alone, to the
+/// bit. Sums are taken in `f64`, and a NaN among a row's tokens stays a NaN.
+///
+/// ```
+/// use batchwise_tokenizer_padding::{ndarray::array, prelude::*};
+///
+/// let hidden = array![[[9.0f32, 9.0], [2.0, 4.0], [4.0, 4.0]]];
+/// let mask = array![[0, 1, 1]];
+/// assert_eq!(Pooling::mean().pool(&hidden, &mask)?, array![[3.0, 4.0]]);
+/// assert_eq!(Pooling::mean().normalize().pool(&hidden, &mask)?, array![[0.6, 0.8]]);
+/// # Ok::<(), batchwise_tokenizer_padding::Error>(())
+/// ```
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Pooling {
+    kind: Kind,
+    normalize: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Mean,
+    Max,
+    First,
+    Last,
+}
+
+impl Pooling {
+    const fn of(kind: Kind) -> Self {
+        Self {
+            kind,
+            normalize: false,
+        }
+    }
+
+    /// The mean of the tokens.
+    pub const fn mean() -> Self {
+        Self::of(Kind::Mean)
+    }
+
+    /// The greatest value of each feature.
+    pub const fn max() -> Self {
+        Self::of(Kind::Max)
+    }
+
+    /// The first token, such as `[CLS]`.
+    pub const fn first() -> Self {
+        Self::of(Kind::First)
+    }
+
+    /// The last token.
+    pub const fn last() -> Self {
+        Self::of(Kind::Last)
+    }
+
+    /// Scales each result to Euclidean length 1. A vector of zeros stays as it is.
+    #[must_use]
+    pub const fn normalize(self) -> Self {
+        Self {
+            normalize: true,
+            ..self
+        }
+    }
+
+    /// Pools `hidden` where `mask`, which is `[batch, seq]`, is 1. `hidden` has three axes, of a
+    /// fixed rank or a dynamic one, in any layout.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Count`] or [`Error::Shape`] if the shapes do not fit, [`Error::Mask`] unless the
+    /// mask holds only 0 and 1, and [`Error::EmptyRow`] for a row with no token.
+    pub fn pool<F: Float>(
+        &self,
+        hidden: impl ArrayLike<Elem = F>,
+        mask: impl ArrayLike<Dim = Ix2, Elem: Element>,
+    ) -> Result<Array2<F>, Error> {
+        let mut pooled = Array2::from_elem([0, 0], F::ZERO);
+        self.pool_into(hidden, mask, &mut pooled)?;
+        Ok(pooled)
+    }
+
+    /// As [`Self::pool`], into the buffer of `pooled`, whatever its shape.
+    ///
+    /// # Errors
+    ///
+    /// As [`Self::pool`]. `pooled` is then as it was.
+    pub fn pool_into<F: Float>(
+        &self,
+        hidden: impl ArrayLike<Elem = F>,
+        mask: impl ArrayLike<Dim = Ix2, Elem: Element>,
+        pooled: &mut Array2<F>,
+    ) -> Result<(), Error> {
+        let (hidden, mask) = (hidden.as_view(), mask.as_view());
+        check_count("axes in the hidden states", hidden.ndim(), 3)?;
+        check_shape("the hidden states", hidden.shape(), mask.shape())?;
+        let hidden = hidden
+            .into_dimensionality::<Ix3>()
+            .expect("there are three axes");
+        self.reduce(hidden, &mask_runs(mask)?, pooled)
+    }
+
+    fn reduce<F: Float>(
+        &self,
+        hidden: ArrayView3<'_, F>,
+        runs: &Ragged<Range<usize>>,
+        pooled: &mut Array2<F>,
+    ) -> Result<(), Error> {
+        if let Some(row) = runs.rows().position(<[_]>::is_empty) {
+            return Err(Error::EmptyRow { row });
+        }
+        let (rows, _, depth) = hidden.dim();
+        let tokens_read = match self.kind {
+            Kind::Mean | Kind::Max => {
+                runs.values().iter().map(|run| run.len()).sum::<usize>() / rows.max(1)
+            }
+            Kind::First | Kind::Last => 1,
+        };
+        let (reduction, start) = match self.kind {
+            Kind::Max => (Reduction::Max, f64::NEG_INFINITY),
+            _ => (Reduction::Sum, -0.0),
+        };
+        let mut values = match pooled.len() >= rows * depth {
+            true => {
+                std::mem::replace(pooled, Array2::from_elem([0, 0], F::ZERO))
+                    .into_raw_vec_and_offset()
+                    .0
+            }
+            false => Vec::new(),
+        };
+        let cost = (tokens_read + 1).saturating_mul(depth * size_of::<F>());
+        memory::write_rows(&mut values, [rows, depth], cost, |chunk, out| {
+            let mut totals = memory::with_capacity(&[depth])?;
+            for row in chunk {
+                let (states, runs) = (hidden.index_axis(Axis(0), row), &runs[row]);
+                let (first, end) = (runs[0].start, runs[runs.len() - 1].end);
+                let one_token = if self.kind == Kind::First {
+                    first..first + 1
+                } else {
+                    end - 1..end
+                };
+                let read = match self.kind {
+                    Kind::Mean | Kind::Max => runs,
+                    Kind::First | Kind::Last => std::slice::from_ref(&one_token),
+                };
+                totals.clear();
+                totals.resize(depth, start);
+                reduce_rows(reduction, &AnyView::new(states), read, &mut totals);
+                let divisor = match self.kind {
+                    _ if self.normalize => length(&totals),
+                    Kind::Mean => read.iter().map(|run| run.len()).sum::<usize>() as f64,
+                    _ => 1.0,
+                };
+                out.map(&totals, |&total| F::from_f64(total / divisor));
+            }
+            Ok::<(), Error>(())
+        })?;
+        *pooled = grid::matrix(values, [rows, depth]);
+        Ok(())
+    }
+}
+
+/// The Euclidean length, or 1 for a vector of zeros.
+fn length(vector: &[f64]) -> f64 {
+    let view = ndarray::aview1(vector);
+    match view.dot(&view) {
+        squares if squares.is_normal() => squares.sqrt(),
+        _ if vector.iter().all(|&value| value == 0.0) => 1.0,
+        // The squares overflowed or vanished.
+        _ => vector
+            .iter()
+            .fold(0.0, |length, &value| value.hypot(length)),
+    }
+}

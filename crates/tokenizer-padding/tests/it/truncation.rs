@@ -1,0 +1,177 @@
+use batchwise_tokenizer_padding::{Collate, Error, ndarray::array, prelude::*};
+use proptest::prelude::*;
+
+use crate::{Outcome, answer, any_rows, any_side, assert_error};
+
+fn bert(max_length: usize) -> InputFormat {
+    InputFormat::new(PaddingParams::new(0))
+        .template(Template::bert(101, 102))
+        .max_length(max_length)
+}
+
+#[test]
+fn windows_overlap_by_the_stride_inside_their_special_tokens() -> Outcome {
+    let batch = bert(6)
+        .windows(1)
+        .batch::<i64>([Vec::from_iter(1..=10), vec![11]])?;
+    let expected = array![
+        [101, 1, 2, 3, 4, 102],
+        [101, 4, 5, 6, 7, 102],
+        [101, 7, 8, 9, 10, 102],
+        [101, 11, 102, 0, 0, 0]
+    ];
+    assert_eq!(batch.ids(), expected);
+    let origins = batch
+        .origins()
+        .map(|origin| (origin.row, origin.first.tokens, origin.first.column));
+    assert_eq!(
+        Vec::from_iter(origins),
+        [(0, 0..4, 1), (0, 3..7, 1), (0, 6..10, 1), (1, 0..1, 1)]
+    );
+    assert_eq!(batch.cut_tokens(), 0);
+    Ok(())
+}
+
+#[test]
+fn windows_on_either_side_are_those_of_tokenizers_encodings() -> Outcome {
+    for side in ["left", "right"] {
+        let ids = |part| answer::<Vec<u32>>(&format!("/encodings/{side}/before/1{part}/ids"));
+        let params: TruncationParams = answer(&format!("/encodings/{side}/truncation"));
+        let format = InputFormat::new(PaddingParams::new(0))
+            .truncation(params)
+            .windows(params.stride);
+        let batch = format.batch::<u32>([Vec::from_iter((5..15).chain([5]))])?;
+        assert_eq!(
+            batch.unpad(batch.ids())?,
+            Ragged::from_iter(["", "/overflowing/0", "/overflowing/1"].map(ids))
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn a_question_stays_whole_beside_each_window_of_its_context() -> Outcome {
+    let format = bert(7)
+        .truncation_strategy(TruncationStrategy::OnlySecond)
+        .padding_direction(PaddingDirection::Left);
+    let batch = format
+        .clone()
+        .windows(1)
+        .batch_pairs::<i64>([[9]], [[1, 2, 3, 4]])?;
+    assert_eq!(
+        batch.ids(),
+        array![[101, 9, 102, 1, 2, 3, 102], [0, 101, 9, 102, 3, 4, 102]]
+    );
+    assert_eq!(
+        batch.type_ids(),
+        array![[0, 0, 0, 1, 1, 1, 1], [0, 0, 0, 0, 1, 1, 1]]
+    );
+    let last = batch
+        .origins()
+        .last()
+        .and_then(|origin| origin.second)
+        .unwrap();
+    assert_eq!((last.columns(), last.tokens), (4..6, 2..4));
+    assert_error(
+        format.windows(3).batch_pairs::<i64>([[9]], [[1; 4]]),
+        "usable window of 3",
+    );
+    Ok(())
+}
+
+#[test]
+fn what_cannot_be_made_to_fit_is_explained() {
+    assert_error(
+        bert(10).windows(8).batch::<i64>([[1]]),
+        "usable window of 8",
+    );
+    assert_error(
+        bert(4).batch::<i64>([&[1, 2][..], &[1, 2, 3]]),
+        "row 1 has length 5, but the limit is 4",
+    );
+    assert_error(bert(1).truncate().batch::<i64>([[1]]), "2 special tokens");
+    assert_error(
+        bert(9).batch_pairs::<i64>([[1]; 2], [[1]]),
+        "expected 2 second sequences",
+    );
+    assert_error(bert(9).batch::<i8>([[200]]), "row 0 holds 200");
+    assert_error(
+        bert(9).template(Template::bert(300, 1)).batch::<u8>([[1]]),
+        "special token 300",
+    );
+    let only_first = bert(6)
+        .truncate()
+        .truncation_strategy(TruncationStrategy::OnlyFirst);
+    assert!(matches!(
+        only_first.batch_pairs::<i64>([[1]], [[2; 3]]),
+        Err(Error::CannotCut {
+            row: 0,
+            kept: 6,
+            limit: 6
+        })
+    ));
+    assert_error(Template::new("$A $A", "$A $B"), "one `$A`");
+    assert_error(Template::new("$A", "[CLS] $A $B"), "[CLS]");
+}
+
+#[test]
+fn a_fixed_length_is_also_a_limit() -> Outcome {
+    let batch = bert(9)
+        .padding_strategy(PaddingStrategy::Fixed(4))
+        .truncate()
+        .batch::<i64>([[1, 2, 3]])?;
+    assert_eq!(
+        (batch.cut_tokens(), batch.into_ids()),
+        (1, array![[101, 1, 2, 102]])
+    );
+    Ok(())
+}
+
+#[test]
+fn special_tokens_that_rows_have_are_kept_once() -> Outcome {
+    let format = bert(5).rows_have_special_tokens().truncate();
+    assert_eq!(
+        format.batch::<i64>([[101, 1, 2, 3, 4, 102]])?.ids(),
+        array![[101, 1, 2, 3, 102]]
+    );
+    let pairs = [([101, 1, 102], [101, 2, 102])];
+    assert_eq!(
+        format
+            .collator::<i64>()
+            .pairs()
+            .collate(pairs.iter())?
+            .ids(),
+        array![[101, 1, 102, 2, 102]]
+    );
+    for row in [&[1, 2][..], &[101], &[], &[101, 1, 102, 0]] {
+        assert_error(format.batch::<i64>([row]), "row 0 lacks");
+    }
+    Ok(())
+}
+
+proptest! {
+    #[test]
+    fn windows_cover_every_token_and_cuts_are_counted(
+        rows in any_rows(6, 30), limit in 9..20usize, stride in 0..3usize, side in any_side(), from_left: bool,
+    ) {
+        let direction = if from_left { TruncationDirection::Left } else { TruncationDirection::Right };
+        let format = bert(limit).padding_direction(side).truncation_direction(direction);
+        let others = Vec::from_iter(rows.iter().rev().cloned());
+
+        let cut = format.clone().truncate().batch_pairs::<u32>(&rows, &others)?;
+        let given = 2 * rows.iter().map(Vec::len).sum::<usize>() + 3 * rows.len();
+        prop_assert_eq!(cut.lengths().iter().sum::<usize>() + cut.cut_tokens(), given);
+
+        let format = format.windows(stride);
+        let batch = format.batch_pairs::<u32>(&rows, &others)?;
+        prop_assert!(batch.shape()[1] <= limit);
+        prop_assert_eq!(format.pair_lengths(&rows, &others)?, batch.lengths());
+        let mut rebuilt = [&rows, &others].map(|rows| Vec::from_iter(rows.iter().map(|row| vec![u32::MAX; row.len()])));
+        for (origin, ids) in batch.origins().zip(batch.ids().outer_iter()) {
+            for (rebuilt, span) in rebuilt.iter_mut().zip([origin.first, origin.second.unwrap()]) {
+                rebuilt[origin.row][span.tokens.clone()].copy_from_slice(&ids.to_vec()[span.columns()]);
+            }
+        }
+        prop_assert_eq!(rebuilt, [rows, others]);
+    }
+}
