@@ -6,20 +6,6 @@ use fearless_simd_macros::simd;
 use crate::kernels::math::{Lanes, Real, exp_nonpositive};
 
 #[simd]
-pub(super) fn first_outside<S: Simd, F: Real>(
-    _: S,
-    values: &[F],
-    low: F,
-    high: F,
-) -> Option<usize> {
-    let inside = |value: F| (value >= low) & (value <= high);
-    if values.iter().fold(true, |all, &value| all & inside(value)) {
-        return None;
-    }
-    values.iter().position(|&value| !inside(value))
-}
-
-#[simd]
 pub(super) fn first_unnormalized<S: Simd, F: Real>(
     simd: S,
     values: &[F],

@@ -137,7 +137,7 @@ fn logits_become_probabilities() {
 fn checks_find_the_first_fault() {
     fn faults<F: Precision>(rng: &mut Rng, width: usize, error: f64) {
         let mut values = vec![F::from_f64(1.0 / width as f64); 5 * width];
-        assert_eq!(F::first_outside(&values, F::ZERO, F::ONE), None);
+        assert_eq!(F::first_outside(&values, 0.0, 1.0), None);
         assert_eq!(F::first_unnormalized(&values, width, 0.01), None);
         let at = rng.below(values.len());
         values[at] += F::ONE;
@@ -146,23 +146,71 @@ fn checks_find_the_first_fault() {
         assert_close(sum, 2.0, error);
         for fault in [1.5, -0.5, f64::NAN] {
             values[at] = F::from_f64(fault);
-            assert_eq!(F::first_outside(&values, F::ZERO, F::ONE), Some(at));
+            assert_eq!(F::first_outside(&values, 0.0, 1.0), Some(at));
         }
     }
     check!(faults);
 }
 
 #[test]
-fn only_lanes_above_every_threshold_gain() {
+fn only_lanes_that_clear_every_hurdle_gain() {
     for level in SimdLevel::available() {
-        for len in 1..40 {
+        for len in 1..75 {
             let margins: Vec<f32> = random(&mut Seed::new(1).rng(), 2 * len, 1.0);
+            let hurdles = [(len, 0.0, false), (0, 0.3, true), (0, 0.0, true)].map(
+                |(start, height, tie_clears)| Hurdle {
+                    start,
+                    height,
+                    tie_clears,
+                },
+            );
             let mut totals = vec![1.0; len];
-            level.run(|| add_where_all_above(&mut totals, &margins, &[(len, 0.0), (0, 0.3)], 0.5));
+            level.run(|| add_where_cleared(&mut totals, &margins, &hurdles, &[(2, 0.5), (3, 2.0)]));
             for (i, total) in totals.into_iter().enumerate() {
-                let cleared = margins[len + i] > 0.0 && margins[i] > 0.3;
-                assert_eq!(total, if cleared { 1.5 } else { 1.0 });
+                let cleared = margins[len + i] > 0.0 && margins[i] >= 0.3;
+                assert_eq!(total, if cleared { 3.5 } else { 3.0 });
             }
         }
     }
+}
+
+#[test]
+fn pairs_match_a_double_loop_however_scores_crowd() {
+    fn pairs<F: Precision>(rng: &mut Rng, len: usize, _: f64) {
+        let mut buffers = RankBuffers::default();
+        for shape in [
+            (|x| x) as fn(f64) -> f64,
+            |x| (x * 3.0).round() / 3.0,
+            |x| x.powi(60),
+            |x| 1.0 - x.powi(60),
+            |x| if x < 0.8 { 0.5 + x * 1e-6 } else { x },
+            |_| 0.25,
+        ] {
+            let [held, asking] = [len, len / 2 + 600].map(|len| {
+                let scores = random(rng, len, 1.0)
+                    .into_iter()
+                    .map(|x| F::from_f64(shape(x)));
+                (scores.collect::<Vec<_>>(), random::<f64>(rng, len, 2.0))
+            });
+            for weighted in [true, false] {
+                let sides = [&held, &asking].map(|(scores, weights)| Side {
+                    scores,
+                    weights: weighted.then_some(weights),
+                });
+                let mut expected = 0.0;
+                for (a, left) in held.0.iter().zip(&held.1) {
+                    for (b, right) in asking.0.iter().zip(&asking.1) {
+                        let weight = if weighted { left * right } else { 1.0 };
+                        expected += weight * (f64::from(a < b) + f64::from(a <= b)) / 2.0;
+                    }
+                }
+                assert_close(
+                    F::pairs_below(sides[0], sides[1], &mut buffers),
+                    expected,
+                    1e-11,
+                );
+            }
+        }
+    }
+    check!(pairs);
 }
