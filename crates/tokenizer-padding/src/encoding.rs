@@ -1,11 +1,12 @@
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::Arc;
 
 use batchwise_tensor_core::{memory, parallel};
 
 use crate::error::check_count;
 use crate::params::default_pad_token;
-use crate::{Error, PaddingParams, TokenRow};
+use crate::{Error, PaddingDirection, PaddingParams, TokenRow};
 
 /// One tokenized text: ids, type ids and an attention mask, and whatever else the tokenizer gave.
 ///
@@ -20,10 +21,15 @@ use crate::{Error, PaddingParams, TokenRow};
 /// assert!(encodings[0].tokens().unwrap().eq(["hej", "[PAD]"]));
 /// # Ok::<(), batchwise_tokenizer_padding::Error>(())
 /// ```
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone)]
 pub struct Encoding {
-    /// Ids, type ids and mask end to end, so that padding allocates once.
-    planes: Vec<u32>,
+    ids: Vec<u32>,
+    /// `None` while all are 0.
+    type_ids: Option<Vec<u32>>,
+    /// Holds the mask from `mask_start` on, and ends in a 0 for each id. Encodings that were padded
+    /// together share one, so that padding writes little but the ids.
+    pattern: Arc<Vec<u32>>,
+    mask_start: usize,
     /// The columns that are not padding. The optional columns hold these alone.
     real: Range<usize>,
     tokens: Option<Vec<String>>,
@@ -37,13 +43,15 @@ pub struct Encoding {
 impl Encoding {
     /// These ids, all of type 0 and none of them padding.
     pub fn new(ids: impl Into<Vec<u32>>) -> Self {
-        let mut planes = ids.into();
-        let len = planes.len();
-        planes.reserve_exact(2 * len);
-        planes.resize(2 * len, 0);
-        planes.resize(3 * len, 1);
+        let ids = ids.into();
+        let len = ids.len();
+        let mut pattern = vec![1; 2 * len];
+        pattern[len..].fill(0);
         Self {
-            planes,
+            ids,
+            type_ids: None,
+            pattern: pattern.into(),
+            mask_start: 0,
             real: 0..len,
             tokens: None,
             pad_token: default_pad_token(),
@@ -62,7 +70,10 @@ impl Encoding {
     pub fn with_type_ids(mut self, type_ids: impl AsRef<[u32]>) -> Result<Self, Error> {
         let (type_ids, len) = (type_ids.as_ref(), self.len());
         check_count("type ids", type_ids.len(), len)?;
-        self.planes[len..2 * len].copy_from_slice(type_ids);
+        self.type_ids = type_ids
+            .iter()
+            .any(|&type_id| type_id != 0)
+            .then(|| type_ids.to_vec());
         Ok(self)
     }
 
@@ -96,8 +107,13 @@ impl Encoding {
         self.offsets = self.offsets.map(|column| keep(column, &kept));
         self.word_ids = self.word_ids.map(|column| keep(column, &kept));
         self.special_tokens_mask = self.special_tokens_mask.map(|column| keep(column, &kept));
-        self.planes[2 * len..].copy_from_slice(mask);
-        Ok(Self { real, ..self })
+        let pattern = Arc::new([mask, &vec![0; len]].concat());
+        Ok(Self {
+            real,
+            pattern,
+            mask_start: 0,
+            ..self
+        })
     }
 
     /// Sets the text of each token.
@@ -156,27 +172,29 @@ impl Encoding {
 
     /// The number of ids, padding included.
     pub fn len(&self) -> usize {
-        self.planes.len() / 3
+        self.ids.len()
     }
 
     /// Whether there are no ids.
     pub fn is_empty(&self) -> bool {
-        self.planes.is_empty()
+        self.ids.is_empty()
     }
 
     /// The ids.
     pub fn ids(&self) -> &[u32] {
-        &self.planes[..self.len()]
+        &self.ids
     }
 
     /// The type ids.
     pub fn type_ids(&self) -> &[u32] {
-        &self.planes[self.len()..2 * self.len()]
+        self.type_ids
+            .as_deref()
+            .unwrap_or(&self.pattern[self.pattern.len() - self.len()..])
     }
 
     /// 1 on tokens and 0 on padding.
     pub fn attention_mask(&self) -> &[u32] {
-        &self.planes[2 * self.len()..]
+        &self.pattern[self.mask_start..][..self.len()]
     }
 
     /// The text of each token, if set. Padding has the pad token.
@@ -236,50 +254,66 @@ impl Encoding {
     }
 
     /// Makes room for `width` columns, and changes nothing that can be seen.
-    fn reserve(&mut self, width: usize) -> Result<(), Error> {
-        if self.planes.capacity() < 3 * width {
-            let mut planes = memory::with_capacity(&[3, width])?;
-            planes.extend_from_slice(&self.planes);
-            self.planes = planes;
+    fn reserve(&mut self, width: usize, params: &PaddingParams) -> Result<(), Error> {
+        if params.pad_type_id != 0 && self.type_ids.is_none() {
+            self.type_ids = Some(memory::zeros(&[self.len()])?);
+        }
+        for column in [&mut self.ids].into_iter().chain(&mut self.type_ids) {
+            if column.capacity() < width {
+                let mut wider = memory::with_capacity(&[width])?;
+                wider.extend_from_slice(column);
+                *column = wider;
+            }
         }
         self.overflowing
             .iter_mut()
-            .try_for_each(|window| window.reserve(width))
+            .try_for_each(|window| window.reserve(width, params))
     }
 
-    fn pad(&mut self, width: usize, params: &PaddingParams) {
-        let (len, from) = (self.len(), self.real.clone());
-        let to = params.direction.columns(from.len(), width);
-        self.planes.resize(3 * width.max(len), 0);
-        // Whichever way the two planes move, the one in front goes first.
-        let planes = if to.start > from.start {
-            [1, 0]
-        } else {
-            [0, 1]
+    /// `pattern` is `width` times each of 0, 1 and 0.
+    fn pad(&mut self, width: usize, params: &PaddingParams, pattern: &Arc<Vec<u32>>) {
+        let to = params.direction.columns(self.real.len(), width);
+        let from = std::mem::replace(&mut self.real, to.clone());
+        let type_ids = self
+            .type_ids
+            .as_mut()
+            .map(|column| (column, params.pad_type_id));
+        for (column, padding) in [(&mut self.ids, params.pad_id)].into_iter().chain(type_ids) {
+            column.truncate(from.end);
+            column.resize(width.max(from.end), padding);
+            if from != to {
+                column.copy_within(from.clone(), to.start);
+                column.truncate(width);
+                column[to.end..].fill(padding);
+            }
+            column[..to.start].fill(padding);
+        }
+        self.pattern = Arc::clone(pattern);
+        self.mask_start = match params.direction {
+            PaddingDirection::Left => to.len(),
+            PaddingDirection::Right => 2 * width - to.len(),
         };
-        for plane in planes {
-            let source = plane * len + from.start..plane * len + from.end;
-            self.planes.copy_within(source, plane * width + to.start);
-        }
-        self.planes.truncate(3 * width);
-        for (plane, padding) in [params.pad_id, params.pad_type_id, 0]
-            .into_iter()
-            .enumerate()
-        {
-            let plane = &mut self.planes[plane * width..][..width];
-            plane[..to.start].fill(padding);
-            plane[to.end..].fill(padding);
-        }
-        self.planes[2 * width..][to.clone()].fill(1);
-        self.real = to;
         if self.tokens.is_some() {
             self.pad_token.clone_from(&params.pad_token);
         }
         self.overflowing
             .iter_mut()
-            .for_each(|window| window.pad(width, params));
+            .for_each(|window| window.pad(width, params, pattern));
     }
 }
+
+impl PartialEq for Encoding {
+    fn eq(&self, other: &Self) -> bool {
+        (self.ids(), self.type_ids(), self.attention_mask())
+            == (other.ids(), other.type_ids(), other.attention_mask())
+            && self.tokens().map(Vec::from_iter) == other.tokens().map(Vec::from_iter)
+            && (&self.offsets, &self.word_ids) == (&other.offsets, &other.word_ids)
+            && self.special_tokens_mask == other.special_tokens_mask
+            && self.overflowing == other.overflowing
+    }
+}
+
+impl Eq for Encoding {}
 
 fn keep<T>(mut column: Vec<T>, kept: &Range<usize>) -> Vec<T> {
     column.truncate(kept.end);
@@ -325,15 +359,17 @@ pub fn pad_encodings(encodings: &mut [Encoding], params: &PaddingParams) -> Resu
     let width = params
         .width()
         .for_rows(encodings.iter().map(Encoding::longest))?;
-    let cost = 3 * size_of::<u32>() * width;
-    // Growing on one thread keeps every buffer in the allocator arena that will free it.
+    let mut pattern = memory::zeros(&[3, width])?;
+    pattern[width..2 * width].fill(1);
+    let pattern = Arc::new(pattern);
+    // All that can fail comes first. One thread does it, since threads contend in the allocator.
     encodings
         .iter_mut()
-        .try_for_each(|encoding| encoding.reserve(width))?;
-    parallel::try_for_rows(encodings, 1, cost, |_, chunk| {
+        .try_for_each(|encoding| encoding.reserve(width, params))?;
+    parallel::try_for_rows(encodings, 1, size_of::<u32>() * width, |_, chunk| {
         chunk
             .iter_mut()
-            .for_each(|encoding| encoding.pad(width, params));
+            .for_each(|encoding| encoding.pad(width, params, &pattern));
         Ok(())
     })
 }

@@ -126,9 +126,10 @@ impl Pooling {
             }
             Kind::First | Kind::Last => 1,
         };
-        let (reduction, start) = match self.kind {
-            Kind::Max => (Reduction::Max, f64::NEG_INFINITY),
-            _ => (Reduction::Sum, -0.0),
+        let reduction = if self.kind == Kind::Max {
+            Reduction::Max
+        } else {
+            Reduction::Sum
         };
         let mut values = match pooled.len() >= rows * depth {
             true => {
@@ -154,7 +155,7 @@ impl Pooling {
                     Kind::First | Kind::Last => std::slice::from_ref(&one_token),
                 };
                 totals.clear();
-                totals.resize(depth, start);
+                totals.resize(depth, reduction.identity());
                 reduce_rows(reduction, &AnyView::new(states), read, &mut totals);
                 let divisor = match self.kind {
                     _ if self.normalize => length(&totals),

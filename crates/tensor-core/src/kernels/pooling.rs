@@ -5,25 +5,64 @@ use std::ops::Range;
 use ndarray::{ArrayView2, Axis, Ix2};
 
 use crate::simd::vectorize;
-use crate::{AnyView, Float};
+use crate::{AnyView, Float, parallel};
 
 /// Rows that are folded in one pass over the totals.
 const GROUP: usize = 8;
+/// The values that a thread takes at a time from a long run.
+const BLOCK_VALUES: usize = 1 << 18;
 
 /// How rows are combined.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Reduction {
-    /// Added in `f64`, one row after another.
+    /// Added in `f64`.
     Sum,
     /// The greatest value, or NaN if any is.
     Max,
 }
 
+impl Reduction {
+    /// The total of no rows.
+    pub fn identity(self) -> f64 {
+        match self {
+            Self::Sum => -0.0,
+            Self::Max => f64::NEG_INFINITY,
+        }
+    }
+}
+
 /// Folds the rows in each of `runs` into `totals`, which has a value for each column.
 ///
-/// The result is that of a plain loop, to the bit, at every SIMD level and in every layout.
-/// Panics unless `matrix` has two axes of floats.
+/// The result depends on the values and the lengths of the runs alone: it is the same to the bit
+/// at every SIMD level, in every layout and on any number of threads. Panics unless `matrix` has
+/// two axes of floats.
 pub fn reduce_rows(
+    reduction: Reduction,
+    matrix: &AnyView<'_>,
+    runs: &[Range<usize>],
+    totals: &mut [f64],
+) {
+    // Only a very long run is shared out, since a batch's rows are on threads already.
+    let block = BLOCK_VALUES.div_ceil(totals.len().max(1));
+    if runs.iter().all(|run| run.len() < 4 * block) {
+        return reduce_here(reduction, matrix, runs, totals);
+    }
+    let blocks = runs.iter().flat_map(|run| {
+        run.clone()
+            .step_by(block)
+            .map(|start| start..run.end.min(start + block))
+    });
+    let parts = parallel::map(blocks, |rows| {
+        let mut part = vec![reduction.identity(); totals.len()];
+        reduce_here(reduction, matrix, &[rows], &mut part);
+        part
+    });
+    parts
+        .iter()
+        .for_each(|part| fold_group(reduction, [part], totals, |value: f64| value));
+}
+
+fn reduce_here(
     reduction: Reduction,
     matrix: &AnyView<'_>,
     runs: &[Range<usize>],
@@ -235,6 +274,23 @@ mod tests {
                 agrees_with_a_plain_loop::<half::f16>(rows, columns, column_major, seed);
                 agrees_with_a_plain_loop::<half::bf16>(rows, columns, column_major, seed);
             }
+        }
+    }
+
+    #[test]
+    fn a_run_long_enough_for_threads_counts_each_row_once() {
+        let matrix = Array2::from_shape_fn((1100, 1024), |(row, column)| (row + column) as f32);
+        let view = AnyView::new(matrix.view());
+        for (reduction, first, step) in [
+            (Reduction::Sum, 604_447.0, 1098.0),
+            (Reduction::Max, 1099.0, 1.0),
+        ] {
+            let mut totals = vec![reduction.identity(); 1024];
+            reduce_rows(reduction, &view, &[0..1, 3..1100], &mut totals);
+            assert_eq!(
+                totals,
+                Vec::from_iter((0..1024).map(|column| first + step * f64::from(column)))
+            );
         }
     }
 

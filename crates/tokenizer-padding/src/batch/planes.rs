@@ -1,6 +1,8 @@
 //! Taking a padded batch apart into owned arrays.
 
-use batchwise_tensor_core::Integer;
+use std::convert::Infallible;
+
+use batchwise_tensor_core::{Integer, memory, parallel};
 use ndarray::{Array, Array2, Dimension, Ix2, Ix3};
 
 use super::PaddedBatch;
@@ -61,11 +63,7 @@ impl<T: Integer> PaddedBatch<T> {
 
     /// Takes the planes as `[seq, batch]`, laid out that way in memory.
     pub fn into_time_major(self) -> Planes<T> {
-        self.into_planes().map(|plane| {
-            let mut transposed = Array2::from_elem(plane.t().raw_dim(), T::ZERO);
-            transposed.assign(&plane.t());
-            transposed
-        })
+        self.into_planes().map(transpose)
     }
 
     /// Takes the planes as `[batch, choice, seq]`. Each run of `choices` rows is one question.
@@ -80,11 +78,36 @@ impl<T: Integer> PaddedBatch<T> {
             return Err(Error::invalid("the number of choices", choices, expected));
         }
         let shape = [rows / choices, choices, width];
-        batchwise_tensor_core::memory::checked_len::<T>(&shape)?;
+        memory::checked_len::<T>(&shape)?;
         Ok(self.into_planes().map(|plane| {
             plane
                 .into_shape_with_order(shape)
                 .expect("the plane is in row-major order")
         }))
     }
+}
+
+/// Goes by strips of a few columns, so that each cache line is read once.
+fn transpose<T: Integer>(plane: Array2<T>) -> Array2<T> {
+    const STRIP: usize = 8;
+    let (rows, width) = plane.dim();
+    let values = plane.as_slice().expect("the plane is in row-major order");
+    let mut transposed = vec![T::ZERO; values.len()];
+    let Ok(()) = parallel::try_for_rows(
+        &mut transposed,
+        rows,
+        2 * rows * size_of::<T>(),
+        |first, chunk| {
+            for (strip, out) in chunk.chunks_mut(STRIP * rows.max(1)).enumerate() {
+                let (start, len) = (first + strip * STRIP, out.len() / rows);
+                for (row, values) in values.chunks_exact(width).enumerate() {
+                    for (column, &value) in values[start..][..len].iter().enumerate() {
+                        out[column * rows + row] = value;
+                    }
+                }
+            }
+            Ok::<(), Infallible>(())
+        },
+    );
+    grid::matrix(transposed, [width, rows])
 }

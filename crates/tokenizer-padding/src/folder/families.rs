@@ -128,10 +128,29 @@ const FAMILIES: &[Family] = &[
     },
 ];
 
+/// Model types whose folders often name Llama's class, which transformers sets aside.
+const NOT_LLAMA: &[&str] = &[
+    "mistral",
+    "mistral3",
+    "ministral",
+    "mixtral",
+    "phi3",
+    "phi3_v",
+    "phimoe",
+    "qwen2",
+    "jamba",
+    "llava",
+    "llava_next",
+    "nemotron",
+    "olmo2",
+    "stablelm",
+];
+
 impl Family {
     /// A class that the folder names wins: many `llama` models have another family's tokenizer.
     pub fn of(class: Option<&str>, model_type: &str) -> &'static Self {
         let class = class.map(|class| class.trim_end_matches("Fast").trim_end_matches("Tokenizer"));
+        let class = class.filter(|&class| class != "Llama" || !NOT_LLAMA.contains(&model_type));
         let found = FAMILIES.iter().find(|family| match class {
             Some(class) => family.classes.contains(&class),
             None => family.model_types.contains(&model_type),

@@ -92,7 +92,7 @@ fn read_ordinary(dir: &Path) -> Result<HashMap<String, u32>, Error> {
             Some(text) => text
                 .trim_start_matches('\u{feff}')
                 .lines()
-                .map(str::to_owned)
+                .map(|line| line.trim_end().to_owned())
                 .zip(0..)
                 .collect(),
             None => read_json(&dir.join("vocab.json"))?.unwrap_or_default(),

@@ -130,11 +130,10 @@ impl<T: Integer> PackedBatch<T> {
     }
 
     pub(super) fn flat(rows: &Slices<'_, impl Integer>) -> Result<Self, Error> {
-        let whole = rows.iter().enumerate().map(|(row, ids)| Piece {
-            row,
-            tokens: 0..ids.len(),
-            source_length: ids.len(),
-        });
+        let whole = rows
+            .iter()
+            .enumerate()
+            .map(|(row, ids)| Piece::whole(row, ids.len()));
         Self::of_rows(Ragged::from_iter([whole]), rows, None, 0)
     }
 

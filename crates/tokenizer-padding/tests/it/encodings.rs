@@ -121,7 +121,7 @@ fn encodings_bring_their_type_ids_into_a_batch() -> Outcome {
 #[test]
 fn many_encodings_are_padded_on_threads() -> Outcome {
     let mut encodings =
-        Vec::from_iter((0..200).map(|row| Encoding::new(vec![row; 5 * row as usize])));
+        Vec::from_iter((0..200).map(|row| Encoding::new(vec![row; 9 * row as usize])));
     let params = PaddingParams::new(999).direction(PaddingDirection::Left);
     let expected = params.pad::<u32>(&encodings)?;
     pad_encodings(&mut encodings, &params)?;
@@ -136,9 +136,9 @@ fn many_encodings_are_padded_on_threads() -> Outcome {
 
 proptest! {
     #[test]
-    fn padding_again_equals_padding_once(rows in any_rows(4, 12), sides in [any_side(), any_side()], multiples in [0..20usize, 0..20]) {
-        let params = [0, 1].map(|at| PaddingParams::new(60 + at as u32).pad_type_id(70).direction(sides[at]).pad_to_multiple_of(multiples[at]));
-        let encoding = |ids: &Vec<u32>| Encoding::new(&ids[..]).with_type_ids(Vec::from_iter(ids.iter().map(|id| id + 1))).unwrap();
+    fn padding_again_equals_padding_once(rows in any_rows(4, 12), sides in [any_side(), any_side()], multiples in [0..20usize, 0..20], typed in 0..2u32, pad_types in [0..2u32, 0..2]) {
+        let params = [0, 1].map(|at| PaddingParams::new(60 + at as u32).pad_type_id(pad_types[at]).direction(sides[at]).pad_to_multiple_of(multiples[at]));
+        let encoding = |ids: &Vec<u32>| Encoding::new(&ids[..]).with_type_ids(Vec::from_iter(ids.iter().map(|id| id * typed))).unwrap();
         let mut encodings = Vec::from_iter(rows.iter().map(encoding));
         let expected = params[1].pad::<u32>(&encodings)?.into_planes();
         params.iter().try_for_each(|params| pad_encodings(&mut encodings, params))?;

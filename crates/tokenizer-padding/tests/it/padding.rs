@@ -286,6 +286,7 @@ fn check_against_a_plain_loop(
         })
     };
     assert_eq!(batch.ids(), plane(7, &|row, at| row[at] as i32));
+    assert_eq!(batch.clone().into_time_major().ids, batch.ids().t());
     assert_eq!(batch.attention_mask(), plane(0, &|_, _| 1));
     assert_eq!(batch.type_ids(), plane(3, &|_, _| 0));
     assert_eq!(batch.position_ids(), plane(1, &|_, at| at as i32 + 2));

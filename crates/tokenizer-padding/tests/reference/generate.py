@@ -134,6 +134,7 @@ def write_folders() -> None:
     start = template("<s> $A", "<s> $A <s>:1 $B:1", llama)
     for name, tokenizer_class, processor in [
         ("llama", {"tokenizer_class": "LlamaTokenizer"}, start),
+        ("mistral", {"tokenizer_class": "LlamaTokenizer"}, start),
         (
             "llama-generic",
             GENERIC,
@@ -143,7 +144,7 @@ def write_folders() -> None:
         write_folder(
             name,
             config={
-                "model_type": "llama",
+                "model_type": name.removesuffix("-generic"),
                 "max_position_embeddings": 14,
                 "eos_token_id": [2, 1],
             },
@@ -275,7 +276,13 @@ def main() -> None:
     assert roberta == [positions(mask, 2) for mask in (ids != 1).tolist()]
 
     write_folders()
-    limits = {"roberta": 16, "gpt2": 12, "llama": 14, "llama-generic": 14}
+    limits = {
+        "roberta": 16,
+        "gpt2": 12,
+        "llama": 14,
+        "llama-generic": 14,
+        "mistral": 14,
+    }
     answers = {
         "folders": {
             folder.name: folder_cases(
