@@ -4,6 +4,7 @@
 //! nanosecond that it computes. Chunks depend on the sizes alone, and results come back in order,
 //! so an answer is the same to the bit on any number of threads.
 
+use std::cell::Cell;
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
@@ -15,6 +16,18 @@ const THRESHOLD: usize = 1 << 20;
 const LARGEST_CHUNK: usize = 4 << 20;
 /// Enough chunks to even out a thread that wakes late.
 const FEWEST_CHUNKS: usize = 16;
+
+thread_local! {
+    static ALONE: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Makes the calling thread do its own chunks from now on, with the same results.
+///
+/// A loader's workers call it. They already run side by side, and rayon's threads may all be
+/// waiting for their batches, so that waiting for rayon in turn would never end.
+pub fn work_alone() {
+    ALONE.set(true);
+}
 
 /// Whether `len` items of this cost are worth more than one thread.
 #[inline]
@@ -41,7 +54,7 @@ pub fn map<T: Send, R: Send>(
     work: impl Fn(T) -> R + Sync,
 ) -> Vec<R> {
     let tasks: Vec<T> = tasks.into_iter().collect();
-    if tasks.len() < 2 {
+    if tasks.len() < 2 || ALONE.get() {
         return tasks.into_iter().map(work).collect();
     }
     let mut results: Vec<Option<R>> = tasks.iter().map(|_| None).collect();
