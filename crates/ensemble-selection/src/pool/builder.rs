@@ -1,3 +1,6 @@
+use std::sync::Arc;
+
+use batchwise_tensor_core::kernels::blend::Precision;
 use batchwise_tensor_core::{AnyView, ArrayLike, Element, Integer, Kind};
 use ndarray::ArrayView;
 
@@ -134,7 +137,7 @@ impl PoolBuilder {
         let rows = outputs.rows;
         limits::check("rows", rows, limits::VALUES)?;
         Error::check_len("targets (one a row)", targets.len(), rows)?;
-        let targets = targets.floats(0..rows, &mut Vec::new()).to_vec();
+        let targets: Arc<[f64]> = targets.floats(0..rows, &mut Vec::new()).into();
         check_targets(task, &targets)?;
         let weights = self.weights.transpose().map_err(|count| Error::Count {
             what: "row weights",
@@ -207,10 +210,7 @@ fn check_range(
     [low, high]: [f64; 2],
     expected: &str,
 ) -> Result<(), Error> {
-    match values
-        .iter()
-        .position(|value| !(low..=high).contains(value))
-    {
+    match f64::first_outside(values, low, high) {
         None => Ok(()),
         Some(position) => Err(Error::Value {
             what,

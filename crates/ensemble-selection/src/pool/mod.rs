@@ -4,6 +4,8 @@ mod builder;
 mod input;
 mod outputs;
 
+use std::sync::Arc;
+
 use batchwise_tensor_core::kernels::blend::Precision;
 use batchwise_tensor_core::{AnyView, ArrayLike, Element, Integer, Kind};
 use ndarray::ArrayView;
@@ -45,7 +47,7 @@ use crate::{Error, Objective};
 pub struct Pool<'a> {
     pub(crate) outputs: Outputs<'a>,
     /// Quantities, or classes.
-    pub(crate) targets: Vec<f64>,
+    pub(crate) targets: Arc<[f64]>,
     pub(crate) weights: Option<Vec<f64>>,
     /// How many the user gave, which may be more than `outputs` holds.
     models: usize,
@@ -167,7 +169,7 @@ impl<'a> Pool<'a> {
 
     /// The pool with only these rows, which rise. No prediction is copied.
     pub(crate) fn with_rows(mut self, rows: Vec<usize>) -> Result<Self, Error> {
-        self.targets = pick(&self.targets, &rows);
+        self.targets = pick(&self.targets, &rows).into();
         self.weights = self.weights.map(|weights| pick(&weights, &rows));
         self.outputs = self.outputs.with_rows(rows);
         if self.total_weight() == 0.0 {

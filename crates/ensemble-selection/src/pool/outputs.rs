@@ -1,5 +1,6 @@
 //! Models' predictions as they were given, and reading them as plain slices.
 
+use std::convert::Infallible;
 use std::ops::Range;
 
 use batchwise_tensor_core::kernels::blend::Precision;
@@ -195,11 +196,15 @@ impl<'a> Outputs<'a> {
 
     /// Adds `weight` times a model's values or probabilities to `sums`.
     pub fn add_to<F: Precision>(&self, sums: &mut [f64], slot: usize, weight: f64) {
-        let (width, mut scratch) = (self.task.width(), Scratch::default());
-        for rows in self.blocks(0..self.rows) {
-            let sums = &mut sums[rows.start * width..rows.end * width];
-            F::add_scaled(sums, self.read(slot, rows, &mut scratch), weight);
-        }
+        let width = self.task.width();
+        let Ok(()) = parallel::try_for_rows(sums, width, self.row_cost(), |first, sums| {
+            let mut scratch = Scratch::default();
+            for rows in self.blocks(first..first + sums.len() / width) {
+                let sums = &mut sums[(rows.start - first) * width..(rows.end - first) * width];
+                F::add_scaled(sums, self.read(slot, rows, &mut scratch), weight);
+            }
+            Ok::<(), Infallible>(())
+        });
     }
 
     /// The first invalid prediction of each model that has one, in the order of the models.

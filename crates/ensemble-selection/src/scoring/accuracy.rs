@@ -38,7 +38,6 @@ struct Part {
     always_right: f64,
     rows: Vec<Row>,
     rivals: Vec<Rival>,
-    most_rivals: usize,
 }
 
 /// A row that some blends get right and others may not.
@@ -152,7 +151,7 @@ impl Part {
                 });
             }
         }
-        self.most_rivals = self.most_rivals.max(self.rivals.len() - before);
+
         match (self.rivals.len() - before) as u32 {
             0 => self.always_right += weight,
             rivals => self.rows.push(Row {
@@ -172,40 +171,56 @@ impl Part {
         trial: &Trial<'_>,
     ) -> Vec<f64> {
         let (mut totals, mut sure) = (vec![0.0; slots.len()], self.always_right);
-        let mut hurdles = vec![Hurdle::default(); BATCH + self.most_rivals];
-        let (mut open, mut filled, mut next) = (Vec::new(), 0, 0);
+        let (mut hurdles, mut open, mut next) = (Vec::new(), Vec::new(), 0);
         for row in &self.rows {
-            let (ours, before, mut lost) = (trial.sum(row.target), filled, false);
-            // Which way these tests go cannot be predicted, so they are sums and not branches.
-            for rival in &self.rivals[next..next + row.rivals as usize] {
-                let needed = ((trial.sum(rival.position) - ours) * trial.scale) as f32;
-                let start = self.start + next * models + slots.start;
-                hurdles[filled] = Hurdle {
+            let (ours, first) = (trial.sum(row.target), next);
+            next += row.rivals as usize;
+            let rivals = &self.rivals[first..next];
+            let needed = |rival: &Rival| ((trial.sum(rival.position) - ours) * trial.scale) as f32;
+            let (mut at_risk, mut lost) = (false, false);
+            for rival in rivals {
+                at_risk |= needed(rival) >= rival.lowest;
+                lost |= needed(rival) > rival.highest;
+            }
+            if lost || !at_risk {
+                sure += row.weight * f64::from(!lost);
+                continue;
+            }
+            for (line, rival) in (first..)
+                .zip(rivals)
+                .filter(|(_, rival)| needed(rival) >= rival.lowest)
+            {
+                let start = self.start + line * models + slots.start;
+                hurdles.push(Hurdle {
                     start,
-                    height: needed,
+                    height: needed(rival),
                     tie_clears: !rival.wins_ties,
-                };
-                filled += usize::from(needed >= rival.lowest);
-                lost |= needed > rival.highest;
-                next += 1;
+                });
             }
-            if lost {
-                filled = before;
-            } else if filled == before {
-                sure += row.weight;
-            } else {
-                open.push((filled, row.weight));
-            }
-            if filled >= BATCH {
-                add_where_cleared(&mut totals, margins, &hurdles[..filled], &open);
+            open.push((hurdles.len(), row.weight));
+            if hurdles.len() >= BATCH {
+                add_where_cleared(&mut totals, margins, &hurdles, &open);
+                hurdles.clear();
                 open.clear();
-                filled = 0;
             }
         }
-        add_where_cleared(&mut totals, margins, &hurdles[..filled], &open);
+        add_where_cleared(&mut totals, margins, &hurdles, &open);
         totals.iter_mut().for_each(|total| *total += sure);
         totals
     }
+}
+
+/// The accuracy of one blend. For a single look at each model, this is quicker than margins.
+pub(super) fn of_blend<F: Precision>(pool: &Pool<'_>, blended: &[F]) -> f64 {
+    let classes = pool
+        .task()
+        .classes(blended)
+        .into_iter()
+        .zip(&*pool.targets)
+        .enumerate();
+    let right =
+        classes.map(|(row, (class, &target))| pool.weight(row) * f64::from(class as f64 == target));
+    right.sum::<f64>() / pool.total_weight()
 }
 
 /// Writes `rows` of every model as `[row][class][model]`, with the last axis `stride` long.

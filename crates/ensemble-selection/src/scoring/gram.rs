@@ -12,7 +12,9 @@ use super::{Blend, Pointwise, Scorer};
 use crate::Error;
 
 /// Values a model in one block: short enough for an `f32` sum, and for the second cache.
-const BLOCK: usize = 512;
+const BLOCK: usize = 384;
+/// Values of a block from which its best model is guessed.
+const GLANCE: usize = 32;
 /// Up to this many products, summing them in `f64` costs about a millisecond.
 const FEW_PRODUCTS: usize = 1 << 24;
 /// The most tasks that the rows are cut into. Each has a matrix of its own.
@@ -98,32 +100,40 @@ pub(crate) fn residual_gram<F: Precision, Sum: Precision>(
     let (models, len) = (columns.len(), targets.len());
     let side = models + 1;
     let tasks = if parallel::pays(len, side * side / 4) {
-        len / (8 * side)
+        len / (8 * side).max(4 * BLOCK)
     } else {
         1
     };
     let step = len
         .div_ceil(tasks.clamp(1, MOST_TASKS))
         .next_multiple_of(BLOCK);
-    let parts = parallel::map((0..len).step_by(step), |start| {
-        let mut totals = memory::zeros::<f64>(&[side, side])?;
-        let widest = len.min(BLOCK).next_multiple_of(GRAM_ALIGNMENT);
-        let mut buffer = memory::zeros::<Sum>(&[side * widest + GRAM_ALIGNMENT])?;
-        let aligned = buffer.as_ptr().align_offset(64).min(GRAM_ALIGNMENT);
-        for first in (start..len.min(start + step)).step_by(BLOCK) {
-            let range = first..len.min(first + BLOCK);
-            let width = range.len().next_multiple_of(GRAM_ALIGNMENT);
-            let block = &mut buffer[aligned..][..side * width];
-            pack(block, width, columns, range, targets, weights);
-            Sum::add_gram(&mut totals, block, width);
-        }
-        Ok::<_, Error>(totals)
-    });
-    let mut parts = parts.into_iter();
-    let mut totals = parts.next().expect("there is a row")?;
-    for part in parts {
-        f64::add_scaled(&mut totals, &part?, 1.0);
-    }
+    let (tasks, widest) = (
+        len.div_ceil(step),
+        len.min(BLOCK).next_multiple_of(GRAM_ALIGNMENT),
+    );
+    // One allocation for all the tasks is large enough for huge pages.
+    let mut totals = memory::zeros::<f64>(&[tasks, side, side])?;
+    let mut blocks = memory::zeros::<Sum>(&[tasks * side * widest + GRAM_ALIGNMENT])?;
+    let aligned = blocks.as_ptr().align_offset(64).min(GRAM_ALIGNMENT);
+    let rooms = totals
+        .chunks_mut(side * side)
+        .zip(blocks[aligned..].chunks_mut(side * widest));
+    parallel::map(
+        (0..len).step_by(step).zip(rooms),
+        |(start, (totals, block))| {
+            for first in (start..len.min(start + step)).step_by(BLOCK) {
+                let range = first..len.min(first + BLOCK);
+                let width = range.len().next_multiple_of(GRAM_ALIGNMENT);
+                let block = &mut block[..side * width];
+                pack(block, width, columns, range, targets, weights);
+                Sum::add_gram(totals, block, width);
+            }
+        },
+    );
+    let (totals, others) = totals.split_at_mut(side * side);
+    others
+        .chunks(side * side)
+        .for_each(|other| f64::add_scaled(totals, other, 1.0));
     let (with_best, best) = (&totals[models * side..], totals[side * side - 1]);
     let mut products = memory::with_capacity(&[models, models])?;
     for i in 0..models {
@@ -155,9 +165,7 @@ fn pack<F: Precision, Sum: Precision>(
         .iter()
         .map(|weight| Sum::from_f64(weight.sqrt()));
     let roots: Vec<Sum> = roots.collect();
-    let errors = F::total_losses(Loss::Square, targets, -1.0, &columns, weights);
-    let best = (0..columns.len()).min_by(|&a, &b| errors[a].total_cmp(&errors[b]));
-    let best = columns[best.expect("there is a model")];
+    let best = reference(&columns, targets, weights);
     vectorize(
         #[inline(always)]
         || {
@@ -165,6 +173,11 @@ fn pack<F: Precision, Sum: Precision>(
             for (slot, row) in block.chunks_exact_mut(width).enumerate() {
                 let (row, padding) = row.split_at_mut(targets.len());
                 padding.fill(Sum::ZERO);
+                if let Some(next) = columns.get(slot + 2) {
+                    (0..next.len())
+                        .step_by(64 / size_of::<F>())
+                        .for_each(|at| memory::prefetch(next, at));
+                }
                 if let Some(&column) = columns.get(slot) {
                     for ((out, &value), &best) in row.iter_mut().zip(column).zip(best) {
                         *out = narrow(value) - narrow(best);
@@ -180,4 +193,34 @@ fn pack<F: Precision, Sum: Precision>(
             }
         },
     );
+}
+
+/// A column whose error is not far above the least.
+fn reference<'c, F: Precision>(
+    columns: &[&'c [F]],
+    targets: &[f64],
+    weights: Option<&[f64]>,
+) -> &'c [F] {
+    let least = |columns: &[&'c [F]], len: usize| {
+        let heads: Vec<&[F]> = columns.iter().map(|column| &column[..len]).collect();
+        let errors = F::total_losses(
+            Loss::Square,
+            &targets[..len],
+            -1.0,
+            &heads,
+            weights.map(|w| &w[..len]),
+        );
+        let best = errors
+            .into_iter()
+            .zip(columns)
+            .min_by(|a, b| a.0.total_cmp(&b.0));
+        best.map(|(error, &column)| (error, column))
+            .expect("there is a model")
+    };
+    // No column's whole error is below the least on its first values, so those mostly settle it.
+    let (lower_bound, guess) = least(columns, targets.len().min(GLANCE));
+    if least(&[guess], targets.len()).0 <= lower_bound * (4 * BLOCK / GLANCE) as f64 {
+        return guess;
+    }
+    least(columns, targets.len()).1
 }

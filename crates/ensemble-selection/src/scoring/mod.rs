@@ -9,6 +9,7 @@ mod custom;
 mod gram;
 mod pointwise;
 mod roc_auc;
+mod whole;
 
 use batchwise_tensor_core::Direction;
 use batchwise_tensor_core::kernels::blend::Precision;
@@ -188,8 +189,12 @@ fn scorer<'p, F: Precision>(
         Objective::LogLoss | Objective::Rmse | Objective::Mae | Objective::Brier => {
             Box::new(Pointwise::<F>::new(pool, objective)?)
         }
+        Objective::Accuracy if rounds == 1 => {
+            let score = |blended: &[F]| Ok(accuracy::of_blend(pool, blended));
+            Box::new(whole::Whole::<F, F>::new(pool, score)?)
+        }
         Objective::Accuracy => Box::new(accuracy::Margins::<F>::new(pool)?),
         Objective::RocAuc => Box::new(roc_auc::Ranks::<F>::new(pool)?),
-        Objective::Custom(custom) => Box::new(custom::Custom::<F>::new(pool, custom)?),
+        Objective::Custom(custom) => custom::scorer::<F>(pool, custom)?,
     })
 }

@@ -1,6 +1,7 @@
 //! Objectives that add up one term for each value: log loss, and squared and absolute error.
 
 use std::iter::repeat_n;
+use std::sync::Arc;
 
 use batchwise_tensor_core::kernels::blend::{Loss, Precision};
 use batchwise_tensor_core::parallel;
@@ -14,7 +15,7 @@ pub(crate) struct Pointwise<'p, F> {
     /// For log loss, only the true class's probability.
     pub columns: Columns<'p, F>,
     /// What each value should be, or 0 for log loss.
-    pub targets: Vec<f64>,
+    pub targets: Arc<[f64]>,
     /// The weight of each value's row.
     pub weights: Option<Vec<f64>>,
     pub mean: Mean,
@@ -43,12 +44,12 @@ impl<'p, F: Precision> Pointwise<'p, F> {
             Objective::Mae => Loss::Absolute,
             _ => Loss::Square,
         };
-        let (columns, targets) = match (loss, task) {
-            (Loss::Log, _) => (true_class(pool)?, vec![0.0; rows]),
+        let (columns, targets): (_, Arc<[f64]>) = match (loss, task) {
+            (Loss::Log, _) => (true_class(pool)?, repeat_n(0.0, rows).collect()),
             (_, Task::Multiclass(classes)) => {
                 let mut hot = vec![0.0; rows * classes];
                 (0..rows).for_each(|row| hot[row * classes + pool.class(row)] = 1.0);
-                (Columns::whole(&pool.outputs)?, hot)
+                (Columns::whole(&pool.outputs)?, hot.into())
             }
             _ => (Columns::whole(&pool.outputs)?, pool.targets.clone()),
         };
@@ -111,7 +112,7 @@ impl<F: Precision> Scorer for Pointwise<'_, F> {
     }
 
     fn scores(&self, blend: &Blend, slots: &[usize], weight: f64) -> Result<Vec<f64>, Error> {
-        let (scale, sums) = (blend.scale(weight), blend.sums.iter().zip(&self.targets));
+        let (scale, sums) = (blend.scale(weight), blend.sums.iter().zip(&*self.targets));
         let offsets: Vec<f64> = sums.map(|(sum, target)| sum * scale - target).collect();
         let columns = self.columns.pick(slots.iter().copied());
         let totals = total_losses(

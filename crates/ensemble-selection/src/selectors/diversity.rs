@@ -107,7 +107,7 @@ impl Diversity {
             (columns.len(), pool.total_weight(), pool.weights.as_deref());
         let zeros = vec![0.0; pool.rows()];
         let targets = if pool.task() == Task::Regression {
-            &pool.targets
+            &pool.targets[..]
         } else {
             &zeros
         };

@@ -168,7 +168,7 @@ fn newton_goal<F: Precision>(
         let weights: Vec<f64> = point.blend.iter().enumerate().map(curvature).collect();
         (point.blend.iter().map(|q| 2.0 * q).collect(), Some(weights))
     } else {
-        (terms.targets.clone(), terms.weights.clone())
+        (terms.targets.to_vec(), terms.weights.clone())
     };
     let residuals: Vec<f64> = point
         .blend

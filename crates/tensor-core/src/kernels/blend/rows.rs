@@ -21,10 +21,17 @@ pub(super) fn first_unnormalized<S: Simd, F: Real>(
     None
 }
 
+// A function passed by name would be called through a shim, which is not inlined.
+#[allow(clippy::redundant_closure)]
 #[simd]
 pub(super) fn to_probabilities<S: Simd, F: Real>(simd: S, values: &mut [F], width: usize) {
     if width == 1 {
-        return map(simd, values, sigmoid);
+        return map(
+            simd,
+            values,
+            #[inline(always)]
+            |x| sigmoid(x),
+        );
     }
     // A stretch of rows goes through each step together, so that narrow rows fill the vectors.
     const ROWS: usize = 64;
@@ -32,12 +39,25 @@ pub(super) fn to_probabilities<S: Simd, F: Real>(simd: S, values: &mut [F], widt
     for values in values.chunks_mut(ROWS.min(4096usize.div_ceil(width)) * width) {
         for (highest, start) in factors.iter_mut().zip((0..values.len()).step_by(width)) {
             let lowest = F::from_f64(f64::NEG_INFINITY);
-            *highest = fold_row(simd, &values[start..], width, lowest, max).reduce_max();
+            *highest = fold_row(
+                simd,
+                &values[start..],
+                width,
+                lowest,
+                #[inline(always)]
+                |a, b| a.max(b),
+            )
+            .reduce_max();
         }
         for (row, &highest) in values.chunks_exact_mut(width).zip(&factors) {
             row.iter_mut().for_each(|value| *value -= highest);
         }
-        map(simd, values, exp_nonpositive);
+        map(
+            simd,
+            values,
+            #[inline(always)]
+            |x| exp_nonpositive(x),
+        );
         for (scale, start) in factors.iter_mut().zip((0..values.len()).step_by(width)) {
             *scale = F::from_f64(row_sum(simd, &values[start..], width).to_f64().recip());
         }
@@ -51,11 +71,6 @@ pub(super) fn to_probabilities<S: Simd, F: Real>(simd: S, values: &mut [F], widt
 fn sigmoid<S: Simd, V: Lanes<S>>(logit: V) -> V {
     let (small, one) = (exp_nonpositive(-logit.abs()), logit.constant(1.0));
     logit.is_sign_negative().select(small, one) / (one + small)
-}
-
-#[inline(always)]
-fn max<S: Simd, V: Lanes<S>>(left: V, right: V) -> V {
-    left.max(right)
 }
 
 #[inline(always)]
@@ -75,7 +90,15 @@ fn map<S: Simd, F: Real>(
 
 #[inline(always)]
 fn row_sum<S: Simd, F: Real>(simd: S, values: &[F], width: usize) -> F {
-    fold_row(simd, values, width, F::ZERO, std::ops::Add::add).reduce_sum()
+    fold_row(
+        simd,
+        values,
+        width,
+        F::ZERO,
+        #[inline(always)]
+        |a, b| a + b,
+    )
+    .reduce_sum()
 }
 
 /// Folds the first `width` of `values` lane by lane. The rest let the last load be a whole one.
