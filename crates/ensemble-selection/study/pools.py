@@ -67,9 +67,14 @@ TASKS = {
     "clusters-2": Task("binary", 600, clusters(n_informative=8, flip_y=0.1), True),
     "clusters-4": Task("multiclass", 300, clusters(n_informative=8, n_classes=4), True),
     "quantiles-3": Task(
-        "multiclass", 800, generated(datasets.make_gaussian_quantiles, n_features=6), True
+        "multiclass",
+        800,
+        generated(datasets.make_gaussian_quantiles, n_features=6),
+        True,
     ),
-    "friedman-1": Task("regression", 800, generated(datasets.make_friedman1, noise=1), True),
+    "friedman-1": Task(
+        "regression", 800, generated(datasets.make_friedman1, noise=1), True
+    ),
     "heavy-tails": Task("regression", 250, heavy_tails, True),
     "digits-parity": Task("binary", 500, digits_parity),
     "hastie": Task("binary", 1000, generated(datasets.make_hastie_10_2)),
@@ -77,10 +82,16 @@ TASKS = {
     "rare-positives": Task("binary", 800, clusters(n_informative=6, weights=[0.9])),
     "digits": Task("multiclass", 500, bundled(datasets.load_digits)),
     "wine": Task("multiclass", 50, bundled(datasets.load_wine)),
-    "clusters-6": Task("multiclass", 1000, clusters(n_informative=10, n_classes=6, flip_y=0.05)),
+    "clusters-6": Task(
+        "multiclass", 1000, clusters(n_informative=10, n_classes=6, flip_y=0.05)
+    ),
     "diabetes": Task("regression", 130, bundled(datasets.load_diabetes)),
-    "friedman-2": Task("regression", 400, generated(datasets.make_friedman2, noise=100)),
-    "friedman-3": Task("regression", 1000, generated(datasets.make_friedman3, noise=0.1)),
+    "friedman-2": Task(
+        "regression", 400, generated(datasets.make_friedman2, noise=100)
+    ),
+    "friedman-3": Task(
+        "regression", 1000, generated(datasets.make_friedman3, noise=0.1)
+    ),
 }
 
 
@@ -96,7 +107,10 @@ def models(regression: bool) -> list[Any]:
             return linear_model.Ridge(strength)
         return linear_model.LogisticRegression(C=1 / strength)
 
-    pool = [family(tree, "DecisionTree")(max_depth=d, min_samples_leaf=5) for d in (3, 6, None)]
+    pool = [
+        family(tree, "DecisionTree")(max_depth=d, min_samples_leaf=5)
+        for d in (3, 6, None)
+    ]
     pool += [
         family(ensemble, name)(40, min_samples_leaf=leaf, max_features=features)
         for name in ("RandomForest", "ExtraTrees")
@@ -114,7 +128,9 @@ def models(regression: bool) -> list[Any]:
         for weights in ("uniform", "distance")
     ]
     pool += [
-        family(neural_network, "MLP")(hidden_layer_sizes=layers, alpha=alpha, learning_rate_init=0.01, max_iter=60)
+        family(neural_network, "MLP")(
+            hidden_layer_sizes=layers, alpha=alpha, learning_rate_init=0.01, max_iter=60
+        )
         for layers in ((16,), (64,), (32, 32))
         for alpha in (0.001, 0.5)
     ]
@@ -126,7 +142,9 @@ def models(regression: bool) -> list[Any]:
     ]
     if regression:
         return pool + [SVR(C=c) for c in (0.3, 3, 30)]
-    shrunk = [LinearDiscriminantAnalysis(solver="lsqr", shrinkage=s) for s in (0.05, 0.5)]
+    shrunk = [
+        LinearDiscriminantAnalysis(solver="lsqr", shrinkage=s) for s in (0.05, 0.5)
+    ]
     return [*pool, *shrunk, GaussianNB(var_smoothing=0.01)]
 
 
@@ -147,10 +165,14 @@ def train(task: Task) -> tuple[Array, Array]:
     )
     predictions = []
     for seed, model in enumerate(models(regression)):
-        model.set_params(**{key: seed for key in model.get_params() if "random_state" in key})
+        model.set_params(
+            **{key: seed for key in model.get_params() if "random_state" in key}
+        )
         with warnings.catch_warnings(action="ignore"):
             model.fit(seen, seen_targets)
-        predictions.append(model.predict(unseen) if regression else model.predict_proba(unseen))
+        predictions.append(
+            model.predict(unseen) if regression else model.predict_proba(unseen)
+        )
     stacked = np.stack(predictions)
     if task.problem == "binary":
         stacked = stacked[:, :, 1]

@@ -41,7 +41,9 @@ def accuracy(targets: Array, classes: Array) -> float:
 def scorer(metric: str, problem: str) -> Scorer:
     """AutoGluon's metric. Two are in plain NumPy, since scikit-learn's checks take minutes."""
     if (metric, problem) == ("log_loss", "multiclass"):
-        return make_scorer(metric, log_loss, optimum=0, greater_is_better=False, needs_proba=True)
+        return make_scorer(
+            metric, log_loss, optimum=0, greater_is_better=False, needs_proba=True
+        )
     if metric == "accuracy":
         return make_scorer(metric, accuracy, needs_class=True)
     return get_metric(metric, problem)
@@ -67,7 +69,10 @@ class Contest:
         self.task = TASKS[self.name]
         self.scorer = scorer(self.metric, self.task.problem)
         self.predictions, self.targets = pool(self.name, self.cache)
-        orders = (np.random.default_rng(n).permutation(len(self.targets)) for n in range(SPLITS))
+        orders = (
+            np.random.default_rng(n).permutation(len(self.targets))
+            for n in range(SPLITS)
+        )
         self.splits = [np.split(order, [self.task.validation_rows]) for order in orders]
 
     def autogluon(self) -> Array:
@@ -90,7 +95,9 @@ class Contest:
             "targets": self.targets.tolist(),
             "splits": [rows.tolist() for rows, _ in self.splits],
         }
-        command = "cargo run -q --release -p batchwise-ensemble-selection --example study"
+        command = (
+            "cargo run -q --release -p batchwise-ensemble-selection --example study"
+        )
         reply = subprocess.check_output(
             command.split(), input=json.dumps(request), text=True, cwd=ROOT
         )
@@ -111,7 +118,9 @@ class Contest:
 def record(ours: Array, theirs: Array) -> Array:
     """Wins, ties and losses."""
     tied = np.isclose(ours, theirs, rtol=1e-9, atol=0)
-    return np.array([np.sum(~tied & (ours < theirs)), tied.sum(), np.sum(~tied & (ours > theirs))])
+    return np.array(
+        [np.sum(~tied & (ours < theirs)), tied.sum(), np.sum(~tied & (ours > theirs))]
+    )
 
 
 def show(counts: Array) -> str:
@@ -119,13 +128,18 @@ def show(counts: Array) -> str:
 
 
 def report(names: list[str], cache: Path) -> None:
-    print("| task | rows | metric | AutoGluon | `AutoSelector` | change | splits | members |")
+    print(
+        "| task | rows | metric | AutoGluon | `AutoSelector` | change | splits | members |"
+    )
     print("|---|---:|---|---:|---:|---:|---:|---:|")
     by_mean, by_split, sizes = np.zeros(3, int), np.zeros(3, int), []
     for name in names:
         for metric in METRICS[TASKS[name].problem]:
             contest = Contest(name, metric, cache)
-            theirs, ours = contest.test(contest.autogluon()), contest.test(contest.auto_selector())
+            theirs, ours = (
+                contest.test(contest.autogluon()),
+                contest.test(contest.auto_selector()),
+            )
             before, after = theirs.errors.mean(), ours.errors.mean()
             splits = record(ours.errors, theirs.errors)
             by_mean += record(after, before)
@@ -137,17 +151,27 @@ def report(names: list[str], cache: Path) -> None:
                 f" | {sizes[-1][0]:.1f}, {sizes[-1][1]:.1f} |",
                 flush=True,
             )
-    print(f"\nWins, ties and losses: {show(by_mean)} by mean, {show(by_split)} by split.")
-    print("Mean members: {:.1f} for AutoGluon, {:.1f} for ours.".format(*np.mean(sizes, axis=0)))
+    print(
+        f"\nWins, ties and losses: {show(by_mean)} by mean, {show(by_split)} by split."
+    )
+    print(
+        "Mean members: {:.1f} for AutoGluon, {:.1f} for ours.".format(
+            *np.mean(sizes, axis=0)
+        )
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tasks", nargs="*", help="by default, every held-out task")
-    parser.add_argument("--development", action="store_true", help="run the development tasks")
+    parser.add_argument(
+        "--development", action="store_true", help="run the development tasks"
+    )
     parser.add_argument("--cache", type=Path, default=ROOT / "target" / "study")
     options = parser.parse_args()
-    group = [name for name, task in TASKS.items() if task.development == options.development]
+    group = [
+        name for name, task in TASKS.items() if task.development == options.development
+    ]
     report(options.tasks or group, options.cache)
 
 

@@ -22,7 +22,9 @@ ROUNDS = 25
 SCALE = 4096
 
 
-def make_pool(rng: np.random.Generator, classes: int, models: int, rows: int) -> tuple[Array, Array]:
+def make_pool(
+    rng: np.random.Generator, classes: int, models: int, rows: int
+) -> tuple[Array, Array]:
     """Scaled predictions and targets. No classes means regression."""
     sizes = rng.uniform(0.6, 1.5, (models, 1, 1))
     errors = rng.normal(size=(rows, max(classes, 1))) * 0.6
@@ -37,7 +39,9 @@ def make_pool(rng: np.random.Generator, classes: int, models: int, rows: int) ->
     return counts[:, :, 1] if classes == 2 else counts, targets
 
 
-def scores(classes: int, predicted: Array, targets: Array, weights: Array | None) -> dict[str, float]:
+def scores(
+    classes: int, predicted: Array, targets: Array, weights: Array | None
+) -> dict[str, float]:
     weighted = {"sample_weight": weights}
     if classes == 0:
         return {
@@ -48,19 +52,27 @@ def scores(classes: int, predicted: Array, targets: Array, weights: Array | None
     return {
         "log loss": metrics.log_loss(targets, predicted, **weighted),
         "accuracy": metrics.accuracy_score(targets, labels, **weighted),
-        "ROC-AUC": metrics.roc_auc_score(targets, predicted, multi_class="ovr", **weighted),
+        "ROC-AUC": metrics.roc_auc_score(
+            targets, predicted, multi_class="ovr", **weighted
+        ),
         "Brier score": metrics.brier_score_loss(targets, predicted, **weighted),
     }
 
 
-def least_loss(classes: int, pool: Array, targets: Array, weights: Array | None) -> float:
+def least_loss(
+    classes: int, pool: Array, targets: Array, weights: Array | None
+) -> float:
     def loss(mix: Array) -> float:
         blend = np.tensordot(mix, pool, 1)
         if classes == 0:
             return float(np.sqrt(np.average((blend - targets) ** 2, weights=weights)))
         if classes == 2:
             blend = np.c_[1 - blend, blend]
-        return float(np.average(-np.log(blend[np.arange(len(targets)), targets]), weights=weights))
+        return float(
+            np.average(
+                -np.log(blend[np.arange(len(targets)), targets]), weights=weights
+            )
+        )
 
     result = minimize(
         loss,
@@ -77,7 +89,9 @@ def least_loss(classes: int, pool: Array, targets: Array, weights: Array | None)
 def make_case(seed: int) -> dict[str, Any]:
     rng = np.random.default_rng(seed)
     classes = (0, 2, 3)[seed % 3]
-    scaled, targets = make_pool(rng, classes, int(rng.integers(5, 14)), int(rng.integers(30, 80)))
+    scaled, targets = make_pool(
+        rng, classes, int(rng.integers(5, 14)), int(rng.integers(30, 80))
+    )
     weights = rng.integers(1, 6, len(targets)) if seed % 2 else None
     pool = scaled / SCALE
     problem = {0: "regression", 2: "binary"}.get(classes, "multiclass")
@@ -85,7 +99,11 @@ def make_case(seed: int) -> dict[str, Any]:
     if classes and weights is not None:
         # AutoGluon's own log loss takes no row weights, and they are then dropped.
         metric = make_scorer(
-            "log_loss", metrics.log_loss, optimum=0, greater_is_better=False, needs_proba=True
+            "log_loss",
+            metrics.log_loss,
+            optimum=0,
+            greater_is_better=False,
+            needs_proba=True,
         )
     greedy = EnsembleSelection(ROUNDS, problem, metric)
     greedy.fit(list(pool), targets, sample_weight=weights)
@@ -104,4 +122,6 @@ def make_case(seed: int) -> dict[str, Any]:
 
 if __name__ == "__main__":
     lines = [json.dumps(make_case(seed), separators=(",", ":")) for seed in range(24)]
-    Path(__file__).with_name("pools.json").write_text("[\n" + ",\n".join(lines) + "\n]\n")
+    Path(__file__).with_name("pools.json").write_text(
+        "[\n" + ",\n".join(lines) + "\n]\n"
+    )
