@@ -33,7 +33,7 @@ fn an_accuracy_interval_is_near_the_binomial_one() -> Outcome {
         ours
     );
     // The draws for a seed never change.
-    assert_eq!(ours.to_string(), "PIN");
+    assert_eq!(ours.to_string(), "0.7992 [0.7742, 0.8222]");
     Ok(())
 }
 
@@ -51,7 +51,7 @@ fn every_shortcut_equals_merging_the_drawn_samples() -> Outcome {
     let weights = Array1::from_shape_simple_fn(40, || rng.uniform());
     let bootstrap = Bootstrap::new(3).resamples(50);
     macro_rules! check {
-        ($($metric:expr, $columns:expr;)*) => {$(
+        ($($metric:expr, $columns:expr;)*) => {$({
             let (metric, logits) = ($metric.ignore_index(-1), logits.slice(s![.., ..$columns]));
             let targets = targets.mapv(|target| target.min(logits.ncols().max(2) as i64 - 1));
             let states = |weights: &Array1<f64>| {
@@ -64,7 +64,7 @@ fn every_shortcut_equals_merging_the_drawn_samples() -> Outcome {
             };
             same(bootstrap.interval(&metric, Logits(logits), &targets)?, bootstrap.interval_of_states(&states(&Array1::ones(40))?)?);
             same(bootstrap.clone().weights(&weights).interval(&metric, Logits(logits), &targets)?, bootstrap.interval_of_states(&states(&weights)?)?);
-        )*};
+        })*};
     }
     check! {
         RocAuc::new(), 1;
