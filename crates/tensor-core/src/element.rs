@@ -23,6 +23,9 @@ pub trait Element:
 
     /// The value as `as i64` gives it, except that an integer out of range saturates.
     fn to_i64(self) -> i64;
+
+    /// `value` as `as` gives it: the low bits, or the nearest float. The caller checks the range.
+    fn wrapping_from(value: i64) -> Self;
 }
 
 /// An index, a class or a token id: an integer of any width, or `bool` as 0 and 1.
@@ -36,9 +39,6 @@ pub trait Integer: Element + Ord + Hash {
 
     /// The value, if this type holds it.
     fn from_i128(value: i128) -> Option<Self>;
-
-    /// The low bits of `value`, for loops whose range [`Self::from_i128`] has already checked.
-    fn wrapping_from(value: i64) -> Self;
 
     /// The value as an index. A negative one comes out above any possible length, so that one
     /// comparison checks both ends.
@@ -77,6 +77,11 @@ macro_rules! integers {
             fn to_i64(self) -> i64 {
                 i64::try_from(self).unwrap_or(if self > 0 { i64::MAX } else { i64::MIN })
             }
+
+            #[inline(always)]
+            fn wrapping_from(value: i64) -> Self {
+                value as Self
+            }
         }
 
         impl Integer for $type {
@@ -88,11 +93,6 @@ macro_rules! integers {
             #[inline(always)]
             fn from_i128(value: i128) -> Option<Self> {
                 Self::try_from(value).ok()
-            }
-
-            #[inline(always)]
-            fn wrapping_from(value: i64) -> Self {
-                value as Self
             }
         }
     )*};
@@ -116,6 +116,11 @@ impl Element for bool {
     fn to_i64(self) -> i64 {
         self.into()
     }
+
+    #[inline(always)]
+    fn wrapping_from(value: i64) -> Self {
+        value & 1 == 1
+    }
 }
 
 impl Integer for bool {
@@ -127,11 +132,6 @@ impl Integer for bool {
     #[inline(always)]
     fn from_i128(value: i128) -> Option<Self> {
         matches!(value, 0 | 1).then_some(value == 1)
-    }
-
-    #[inline(always)]
-    fn wrapping_from(value: i64) -> Self {
-        value & 1 == 1
     }
 }
 
@@ -150,6 +150,11 @@ macro_rules! float {
             #[inline(always)]
             fn to_i64(self) -> i64 {
                 f64::from(self) as i64
+            }
+
+            #[inline(always)]
+            fn wrapping_from(value: i64) -> Self {
+                $from_f64(value as f64)
             }
         }
 

@@ -5,8 +5,11 @@
 //! so an answer is the same to the bit on any number of threads.
 
 use std::cell::Cell;
+use std::cmp::Ordering;
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
+
+use rayon::slice::ParallelSliceMut;
 
 use crate::simd::SimdLevel;
 
@@ -153,4 +156,14 @@ pub fn try_for_rows<T: Send, E: Send>(
     map(chunks, |(index, chunk)| work(index * step, chunk))
         .into_iter()
         .collect()
+}
+
+/// Sorts `items`, on threads if that pays. No two may compare equal, or their order would depend
+/// on the threads.
+pub fn sort_by<T: Send>(items: &mut [T], compare: impl Fn(&T, &T) -> Ordering + Sync) {
+    if pays(items.len(), 128) && !ALONE.get() {
+        items.par_sort_unstable_by(compare);
+    } else {
+        items.sort_unstable_by(compare);
+    }
 }

@@ -1,6 +1,6 @@
 //! Drawing samples by weight.
 
-use batchwise_tensor_core::Seed;
+use batchwise_tensor_core::{Seed, parallel};
 
 use crate::Error;
 
@@ -84,7 +84,7 @@ pub(crate) fn distinct(seed: Seed, weights: &[(usize, f64)], draws: usize) -> Ve
         arrivals.select_nth_unstable(draws);
         arrivals.truncate(draws);
     }
-    arrivals.sort_unstable();
+    parallel::sort_by(&mut arrivals, u128::cmp);
     arrivals
         .into_iter()
         .map(|arrival| arrival as usize)

@@ -1,0 +1,9 @@
+//! The forms that categories come in.
+
+mod table;
+mod value;
+
+pub use table::{ByColumn, ByRow, Tabular};
+pub(crate) use table::{Labels, Records, blocks};
+pub(crate) use value::describe;
+pub use value::{Category, Record, Value};
