@@ -30,23 +30,43 @@ pub trait Variant: Sized + 'static {
     fn unwrap<'t, 'a>(typed: &'t Typed<'a>) -> Option<&'t Source<'a, Self>>;
 }
 
-/// A typed view. Every variant is laid out alike, so that reading a shape takes no branch.
+/// The highest rank whose shape is kept beside a plain slice.
+const FLAT_RANK: usize = 4;
+
+/// A typed view. Building one of ndarray's dynamic views takes longer than scoring a small batch,
+/// so the usual input does without.
 #[derive(Debug, Clone)]
-#[repr(C)]
-pub struct Source<'a, T> {
+pub enum Source<'a, T> {
+    /// Elements in row-major order, their shape and their rank.
+    Flat(&'a [T], [usize; FLAT_RANK], usize),
     // `ArrayViewD` spelt out: through the alias, `'a` could never be shortened.
-    view: ArrayBase<ViewRepr<&'a T>, IxDyn, T>,
-    /// The elements, if they lie in row-major order.
-    flat: Option<&'a [T]>,
+    Other(ArrayBase<ViewRepr<&'a T>, IxDyn, T>),
 }
 
 impl<'a, T: Element> Source<'a, T> {
+    #[inline]
+    fn shape(&self) -> &[usize] {
+        match self {
+            Self::Flat(_, shape, rank) => &shape[..*rank],
+            Self::Other(view) => view.shape(),
+        }
+    }
+
+    fn view(&self) -> ArrayViewD<'a, T> {
+        match self {
+            Self::Flat(all, ..) => {
+                ArrayViewD::from_shape(self.shape(), all).expect("a view had this shape")
+            }
+            Self::Other(view) => view.clone(),
+        }
+    }
+
     /// A row-major range, if it lies in one piece.
     #[inline]
     fn borrow(&self, range: Range<usize>) -> Option<&'a [T]> {
-        match self.flat {
-            Some(all) => Some(&all[range]),
-            None => strided::borrow(self.view.clone(), range),
+        match self {
+            Self::Flat(all, ..) => Some(&all[range]),
+            Self::Other(view) => strided::borrow(view.clone(), range),
         }
     }
 
@@ -56,10 +76,10 @@ impl<'a, T: Element> Source<'a, T> {
         if let Some(values) = self.borrow(range.clone()) {
             convert(values, out);
         } else if let Some(out) = (out as &mut dyn Any).downcast_mut::<Vec<T>>() {
-            strided::gather(&self.view, range, out);
+            strided::gather(&self.view(), range, out);
         } else {
             let mut values = vec![T::ZERO; range.len()];
-            strided::gather(&self.view, range, &mut values);
+            strided::gather(&self.view(), range, &mut values);
             convert(&values, out);
         }
     }
@@ -126,15 +146,20 @@ impl<'a> AnyView<'a> {
     /// Forgets the element type and the rank of `view`.
     #[inline(always)]
     pub fn new<T: Element, D: Dimension>(view: ArrayView<'a, T, D>) -> Self {
-        let flat = view.to_slice();
-        let view = view.into_dyn();
-        Self(T::wrap(Source { view, flat }))
+        Self(T::wrap(match view.to_slice() {
+            Some(all) if view.ndim() <= FLAT_RANK => Source::Flat(
+                all,
+                std::array::from_fn(|axis| view.shape().get(axis).copied().unwrap_or(1)),
+                view.ndim(),
+            ),
+            _ => Source::Other(view.into_dyn()),
+        }))
     }
 
     /// The length of each axis.
     #[inline]
     pub fn shape(&self) -> &[usize] {
-        with_view!(&self.0, source => source.view.shape())
+        with_view!(&self.0, source => source.shape())
     }
 
     /// The number of elements.
@@ -160,38 +185,42 @@ impl<'a> AnyView<'a> {
     /// Whether the elements are `f32` or a narrower float.
     #[inline]
     pub fn fits_f32(&self) -> bool {
-        self.is_float() && self.downcast::<f64>().is_none()
+        self.is_float() && !matches!(self.0, Typed::F64(_))
     }
 
     /// Whether neighbours along the last axis are neighbours in memory.
     #[inline]
     pub fn has_contiguous_rows(&self) -> bool {
-        with_view!(&self.0, source => {
-            source.flat.is_some() || source.view.strides().last() == Some(&1)
+        with_view!(&self.0, source => match source {
+            Source::Flat(..) => true,
+            Source::Other(view) => view.strides().last() == Some(&1),
         })
     }
 
     /// The typed view, if the elements are `T`.
     #[inline]
-    pub fn downcast<T: Element>(&self) -> Option<&ArrayViewD<'a, T>> {
-        Some(&T::unwrap(&self.0)?.view)
+    pub fn downcast<T: Element>(&self) -> Option<ArrayViewD<'a, T>> {
+        Some(T::unwrap(&self.0)?.view())
     }
 
     /// The elements, if they are `T` and lie in row-major order.
     #[inline]
     pub fn as_slice<T: Element>(&self) -> Option<&'a [T]> {
-        T::unwrap(&self.0)?.flat
+        match T::unwrap(&self.0)? {
+            Source::Flat(all, ..) => Some(all),
+            Source::Other(view) => view.to_slice(),
+        }
     }
 
     /// The same elements with their axes in another order, as ndarray's `permuted_axes`.
     pub fn permuted_axes(&self, axes: &[usize]) -> Self {
-        with_view!(&self.0, source => Self::new(source.view.clone().permuted_axes(axes)))
+        with_view!(&self.0, source => Self::new(source.view().permuted_axes(axes)))
     }
 
     /// A range of the first axis. Panics if it is out of bounds, as a slice does.
     pub fn slice(&self, range: Range<usize>) -> Self {
         let range = Slice::from(range);
-        with_view!(&self.0, source => Self::new(source.view.clone().slice_axis_move(Axis(0), range)))
+        with_view!(&self.0, source => Self::new(source.view().slice_axis_move(Axis(0), range)))
     }
 
     /// A range of the elements in row-major order, as `F`. `scratch` holds them if they have to

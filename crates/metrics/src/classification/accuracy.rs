@@ -112,9 +112,18 @@ fn matches(share: &mut Share, block: &Block<'_>) -> Result<()> {
     let predicted = block.predicted()?;
     let pairs = predicted.iter().zip(block.targets);
     if block.weights.is_some() {
-        let right: Vec<f64> = pairs
-            .map(|(class, target)| f64::from(class == target))
-            .collect();
+        let mut right = vec![0.0; predicted.len()];
+        vectorize(
+            #[inline(always)]
+            || {
+                right
+                    .iter_mut()
+                    .zip(pairs)
+                    .for_each(|(right, (class, target))| {
+                        *right = if class == target { 1.0 } else { 0.0 }
+                    })
+            },
+        );
         share.absorb(block.mean(&right));
         return Ok(());
     }

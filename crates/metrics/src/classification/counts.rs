@@ -1,9 +1,11 @@
 //! The state behind most classification metrics: four totals for each class.
 
+use std::hint::select_unpredictable;
+
 use batchwise_tensor_core::{memory::prefetch, simd::vectorize};
 use serde::{Deserialize, Serialize};
 
-use crate::input::{Block, Classes, MAX_CLASSES, Reading, Rows};
+use crate::input::{Block, Classes, MAX_CLASSES, Reading, Rows, outside};
 use crate::state::{Loss, State, Tally};
 use crate::{Error, Metric, Result};
 
@@ -143,14 +145,16 @@ impl Counts {
     }
 
     fn add_classes(&mut self, block: &Block<'_>, predicted: &[i64], extra: Extra<'_>) {
-        let classes = classes_in(block, predicted);
+        let classes = classes_in(block, predicted, self.classes);
         self.classes.absorb(Classes::AtLeast(classes));
         self.outcomes.reserve(4 * classes, 2 * predicted.len());
         for_pairs(block, predicted, classes, |target, class, weight| {
             self.outcomes
                 .add(4 * target + 2 + usize::from(class == target), weight);
-            self.outcomes
-                .add(4 * class + 1, weight * f64::from(class != target));
+            self.outcomes.add(
+                4 * class + 1,
+                f64::from_bits(select_unpredictable(class == target, 0, weight.to_bits())),
+            );
         });
         if let Extra::Distance(power) = extra {
             for_pairs(block, predicted, classes, |target, class, weight| {
@@ -234,27 +238,24 @@ impl State for Counts {
     }
 }
 
-/// The number of classes, as far as this block shows it.
-pub(super) fn classes_in(block: &Block<'_>, predicted: &[i64]) -> usize {
+/// The number of classes, as far as those that are `known` and this block show it.
+pub(super) fn classes_in(block: &Block<'_>, predicted: &[i64], known: Classes) -> usize {
     let Classes::AtLeast(_) = block.rows.classes else {
         return block.rows.classes.len();
     };
-    // The classes that count are in range, so 32 bits hold them.
-    let higher = |(&class, &target): (&i64, &i64)| {
-        if target < 0 {
-            0
-        } else {
-            (class as i32).max(target as i32)
-        }
-    };
+    let (pairs, last) = (predicted.iter().zip(block.targets), known.len() as i64 - 1);
     vectorize(
         #[inline(always)]
-        || {
-            predicted
-                .iter()
-                .zip(block.targets)
-                .map(higher)
-                .fold(0, i32::max) as usize
+        move || {
+            let news = pairs.clone().fold(0, |any, (&class, &target)| {
+                any | (outside(class, last) | outside(target, last)) & !target
+            });
+            if news >= 0 {
+                return known.len();
+            }
+            pairs
+                .map(|(&class, &target)| if target < 0 { 0 } else { class.max(target) })
+                .fold(last, i64::max) as usize
                 + 1
         },
     )
@@ -290,20 +291,17 @@ const FEW: usize = 32;
 
 /// Two matrices, for even and odd rows, so that a run of equal pairs does not wait on one counter.
 /// A last cell takes the rows that do not count.
-fn count_few(targets: &[i64], predicted: &[i64]) -> [[u16; 2 * FEW * FEW]; 2] {
-    let mut counts = [[0; 2 * FEW * FEW]; 2];
-    let mut cells = vec![(FEW * FEW) as u16; targets.len().next_multiple_of(8)];
+fn count_few(targets: &[i64], predicted: &[i64]) -> [[u32; FEW * FEW + 1]; 2] {
+    let mut counts = [[0; FEW * FEW + 1]; 2];
+    let mut cells = vec![(FEW * FEW) as u32; targets.len().next_multiple_of(8)];
     vectorize(
         #[inline(always)]
         || {
             for ((cell, &target), &class) in cells.iter_mut().zip(targets).zip(predicted) {
-                *cell = if target < 0 {
-                    *cell
-                } else {
-                    (target as u16)
-                        .wrapping_mul(FEW as u16)
-                        .wrapping_add(class as u16)
-                };
+                // A row that does not count is negative here, and so far past the last cell.
+                *cell = ((target.wrapping_mul(FEW as i64).wrapping_add(class) | target >> 63)
+                    as u32)
+                    .min((FEW * FEW) as u32);
             }
         },
     );
@@ -312,7 +310,7 @@ fn count_few(targets: &[i64], predicted: &[i64]) -> [[u16; 2 * FEW * FEW]; 2] {
         prefetch(targets, targets.len() + 8 * line);
         prefetch(predicted, targets.len() + 8 * line);
         for (row, &cell) in cells.iter().enumerate() {
-            counts[row % 2][usize::from(cell) % (2 * FEW * FEW)] += 1;
+            counts[row % 2][cell as usize] += 1;
         }
     }
     counts

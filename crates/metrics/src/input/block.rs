@@ -5,12 +5,19 @@ use batchwise_tensor_core::kernels::scores::{self, Reals};
 use batchwise_tensor_core::simd::vectorize;
 
 use super::Rows;
+use super::pairs::sums;
 use crate::state::Mean;
 use crate::{Error, Kind, Result};
 
 /// The logit of a probability.
 pub(crate) fn logit(probability: f64) -> f64 {
     (probability / (1.0 - probability)).ln()
+}
+
+/// Negative unless `class` is in `0..=last`. A bitwise or of these checks many classes quickly.
+#[inline(always)]
+pub(crate) fn outside(class: i64, last: i64) -> i64 {
+    class | last.wrapping_sub(class)
 }
 
 /// Some [`Rows`]. The targets and weights are checked, and each method checks the predictions
@@ -48,16 +55,19 @@ impl Block<'_> {
         &self,
         values: &[f64],
     ) -> Mean<SIGNED, SHARE> {
-        let mut lanes = [Mean::<SIGNED, SHARE>::default(); 4];
-        for (index, (&target, &value)) in self.targets.iter().zip(values).enumerate() {
-            if target >= 0 {
-                lanes[index % 4].add(value, self.weight(index));
-            }
-        }
-        Mean {
-            total: lanes.iter().map(|lane| lane.total).sum(),
-            weight: lanes.iter().map(|lane| lane.weight).sum(),
-        }
+        let mut weights = self
+            .weights
+            .map_or_else(|| vec![1.0; values.len()], <[f64]>::to_vec);
+        let [total, weight] = vectorize(
+            #[inline(always)]
+            || {
+                for (weight, &target) in weights.iter_mut().zip(self.targets) {
+                    *weight = if target < 0 { 0.0 } else { *weight };
+                }
+                sums(values, values, Some(&weights), |value, _| [value, 1.0])
+            },
+        );
+        Mean { total, weight }
     }
 
     /// Refuses a NaN, or a probability out of range, in a row that counts. A kernel that has
@@ -151,21 +161,21 @@ impl Block<'_> {
     }
 
     fn checked_labels(&self) -> Result<&[i64]> {
-        let limit = self.rows.limit() as u64;
-        let wrong = |(&label, &target): (&i64, &i64)| (label as u64 >= limit) & (target >= 0);
+        let last = self.rows.limit() as i64 - 1;
+        let fault = move |(&label, &target): (&i64, &i64)| outside(label, last) & !target;
         let pairs = || self.labels.iter().zip(self.targets);
         if vectorize(
             #[inline(always)]
-            || pairs().fold(0, |any, pair| any | i64::from(wrong(pair))) == 0,
+            || pairs().fold(0, |any, pair| any | fault(pair)) >= 0,
         ) {
             return Ok(self.labels);
         }
-        let index = pairs().position(wrong).unwrap_or(0);
+        let index = pairs().position(|pair| fault(pair) < 0).unwrap_or(0);
         Err(self.error(
             index,
             "label",
             self.labels[index] as f64,
-            &format!("a class from 0 to {}", limit - 1),
+            &format!("a class from 0 to {last}"),
         ))
     }
 

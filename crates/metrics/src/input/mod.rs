@@ -7,7 +7,7 @@ mod reading;
 mod rows;
 mod weights;
 
-pub(crate) use block::{Block, logit};
+pub(crate) use block::{Block, logit, outside};
 pub(crate) use classes::{Classes, MAX_CLASSES};
 pub(crate) use pairs::{Pairs, measure_outputs};
 pub(crate) use reading::{Reading, Task};

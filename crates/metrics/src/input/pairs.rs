@@ -276,7 +276,7 @@ impl<'a> Pairs<'a> {
 }
 
 #[inline(always)]
-fn sums<T: Copy + Into<f64>, const N: usize>(
+pub(super) fn sums<T: Copy + Into<f64>, const N: usize>(
     predictions: &[T],
     targets: &[T],
     weights: Option<&[f64]>,

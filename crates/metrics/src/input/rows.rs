@@ -3,7 +3,7 @@ use std::ops::Range;
 use batchwise_tensor_core::kernels::scores::{RealBuffer, Reals};
 use batchwise_tensor_core::{parallel, simd::vectorize};
 
-use super::{Block, Classes, MAX_CLASSES, Reading, Weights};
+use super::{Block, Classes, MAX_CLASSES, Reading, Weights, outside};
 use crate::state::State;
 use crate::{AnyView, Error, Kind, Result};
 
@@ -74,6 +74,45 @@ impl Rows<'_> {
             chunk,
             S::plus,
         )
+    }
+
+    /// As [`Self::fold`] for states of about `size` totals, in chunks that are long enough to pay
+    /// for one each.
+    pub fn fold_large<S: State>(
+        &self,
+        size: usize,
+        add: impl Fn(&mut S, &Block<'_>) -> Result<()> + Sync,
+    ) -> Result<S> {
+        let chunks = (self.len / size.saturating_mul(2).max(1)).max(1);
+        let step = self.len.div_ceil(chunks).next_multiple_of(self.labels);
+        if step <= parallel::chunk_len(self.len, self.cost()) || self.width > 1 {
+            return self.fold(add);
+        }
+        let states = parallel::map((0..self.len).step_by(step), |first| {
+            let mut state = S::default();
+            self.for_blocks(
+                first..self.len.min(first + step),
+                self.labels,
+                &mut |block| add(&mut state, block),
+            )?;
+            Ok(state)
+        });
+        states
+            .into_iter()
+            .try_fold(S::default(), |all, state: Result<S>| Ok(all.plus(state?)))
+    }
+
+    /// The number of classes, as far as the first targets show it.
+    pub fn likely_classes(&self) -> usize {
+        let mut buffer = Vec::new();
+        let first = self
+            .targets
+            .integers(0..self.len.min(64), &mut buffer)
+            .iter()
+            .filter(|&&target| Some(target) != self.reading.ignore_index);
+        first.fold(self.classes.len(), |most, &target| {
+            most.max(target.clamp(0, 1 << 14) as usize)
+        })
     }
 
     /// Runs `work` on each block of a range of targets in which any counts.
@@ -159,35 +198,46 @@ impl Rows<'_> {
             self.targets.integers(range.clone(), converted)
         };
         // Without an index to ignore, class 0 stands in: it is in range anyway.
-        let (limit, mut ignored) = (self.limit() as u64, self.reading.ignore_index.unwrap_or(0));
+        let (limit, mut ignored) = (self.limit() as i64, self.reading.ignore_index.unwrap_or(0));
         let stands_out = self.reading.ignore_index.is_none_or(|index| index < 0);
         if weights.is_some() || !stands_out {
             let skipped = self.reading.ignore_index;
             ignored = i64::MIN;
-            marked.clear();
-            marked.extend(targets.iter().map(|&target| {
-                if Some(target) == skipped {
-                    i64::MIN
-                } else {
-                    target.max(-1)
-                }
-            }));
-            for (target, &weight) in marked.iter_mut().zip(weights.unwrap_or_default()) {
-                *target = if weight > 0.0 { *target } else { i64::MIN };
-            }
+            marked.resize(targets.len(), 0);
+            vectorize(
+                #[inline(always)]
+                || {
+                    let (skips, skipped) = (skipped.is_some(), skipped.unwrap_or(0));
+                    for (out, &target) in marked.iter_mut().zip(targets) {
+                        *out = if skips & (target == skipped) {
+                            i64::MIN
+                        } else {
+                            target.max(-1)
+                        };
+                    }
+                    for (target, &weight) in marked.iter_mut().zip(weights.unwrap_or_default()) {
+                        *target = if weight > 0.0 { *target } else { i64::MIN };
+                    }
+                },
+            );
             targets = marked;
         }
-        let wrong = |&target: &i64| (target as u64 >= limit) & (target != ignored);
+        let fault = move |&target: &i64| {
+            if target == ignored {
+                0
+            } else {
+                outside(target, limit - 1)
+            }
+        };
         if vectorize(
             #[inline(always)]
-            || {
-                targets
-                    .iter()
-                    .fold(0, |any, target| any | i64::from(wrong(target)))
-                    != 0
-            },
+            || targets.iter().fold(0, |any, target| any | fault(target)) < 0,
         ) {
-            let index = range.start + targets.iter().position(wrong).unwrap_or(0);
+            let index = range.start
+                + targets
+                    .iter()
+                    .position(|target| fault(target) < 0)
+                    .unwrap_or(0);
             let value = self.targets.floats(index..index + 1, &mut Vec::new())[0];
             let expected = format!("a class from 0 to {}, or the `ignore_index`", limit - 1);
             return Err(Error::value(index / self.labels, "target", value, expected));

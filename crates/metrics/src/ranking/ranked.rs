@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use batchwise_tensor_core::kernels::scores::{Entry, Reals};
-use batchwise_tensor_core::{Float, memory, parallel, saved};
+use batchwise_tensor_core::{Float, memory, parallel, saved, simd::vectorize};
 use serde::{Deserialize, Serialize};
 
 use super::column::{Column, Scores, Sorted};
@@ -135,10 +135,11 @@ impl Ranked {
                     let start = block.first - first;
                     let range = start * rows.width..(start + block.targets.len()) * rows.width;
                     scores[written..range.start].fill(F::from_f64(f64::NAN));
-                    counted += copy_block(
-                        block,
-                        &mut scores[range.clone()],
-                        &mut positive[range.clone()],
+                    let (scores_out, positive_out) =
+                        (&mut scores[range.clone()], &mut positive[range.clone()]);
+                    counted += vectorize(
+                        #[inline(always)]
+                        || copy_block(block, scores_out, positive_out),
                     )?;
                     let own = block
                         .weights
@@ -281,6 +282,7 @@ impl Ranked {
 }
 
 /// Copies a block, with NaN for the targets that do not count, and returns how many do.
+#[inline(always)]
 fn copy_block<F: Float>(
     block: &Block<'_>,
     scores: &mut [F],

@@ -29,6 +29,10 @@ impl Tally {
         if (self.listed.len() + additions).saturating_mul(4) < self.len {
             return self.listed.reserve(additions);
         }
+        if self.dense.is_empty() {
+            // A large array is quicker to fill in huge pages.
+            self.dense = memory::zeros(&[self.len]).unwrap_or_default();
+        }
         self.dense.resize(self.len, 0.0);
         for (cell, value) in std::mem::take(&mut self.listed) {
             self.dense[cell] += value;
@@ -40,8 +44,13 @@ impl Tally {
     pub fn add(&mut self, cell: usize, value: f64) {
         match self.dense.get_mut(cell) {
             Some(total) => *total += value,
-            None => self.listed.push((cell, value)),
+            None => self.list(cell, value),
         }
+    }
+
+    #[inline(never)]
+    fn list(&mut self, cell: usize, value: f64) {
+        self.listed.push((cell, value));
     }
 
     /// Whether every cell in use is below `len`.

@@ -15,7 +15,9 @@ use crate::Float;
 use crate::simd::level;
 
 /// A float that has vector instructions: `f32` or `f64`.
-pub trait Real: Float + SimdFloatElement + SimdElement<Mask: Into<i64>> + bytemuck::Pod {
+pub trait Real:
+    Float + SimdFloatElement + SimdElement<Mask: From<i32> + Into<i64>> + bytemuck::Pod
+{
     /// The stored bits of the significand.
     const MANTISSA: u32;
     /// What is added to the exponent when it is stored.

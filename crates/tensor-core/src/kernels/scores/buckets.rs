@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use crate::parallel;
+use crate::{Error, parallel};
 
 /// Items that one thread spreads at a time, within its own cache.
-pub(super) const PART: usize = 1 << 17;
+pub(super) const PART: usize = 1 << 16;
 
 /// Cuts a range of keys into buckets of equal width.
 #[derive(Clone, Copy)]
@@ -31,8 +31,14 @@ impl Buckets {
     }
 
     #[inline(always)]
-    pub(super) fn of(self, key: i64) -> usize {
-        (key.wrapping_sub(self.low) as u64 >> self.shift) as usize
+    pub(super) fn of<K: Into<i64>>(self, key: K) -> u16 {
+        let offset = key.into().wrapping_sub(self.low);
+        // Narrow keys stay narrow, so that twice as many fit a vector.
+        if size_of::<K>() == 4 {
+            (offset as u32 >> self.shift) as u16
+        } else {
+            (offset as u64 >> self.shift) as u16
+        }
     }
 }
 
@@ -48,37 +54,53 @@ pub(super) fn extremes<K: Copy + Ord + Into<i64>>(mut keys: impl Iterator<Item =
     [low.into(), high.into()]
 }
 
-/// How many items go to each cell.
-#[inline(always)]
-pub(super) fn count<T>(items: impl Iterator<Item = (usize, T)>, cells: usize) -> Vec<usize> {
-    let mut counts = vec![0; cells];
-    items.for_each(|(cell, _)| counts[cell] += 1);
+/// Refuses more items than the counters hold.
+pub(super) fn check_len<T>(len: usize) -> Result<(), Error> {
+    match u32::try_from(len) {
+        Ok(_) => Ok(()),
+        Err(_) => Err(Error::TooLarge {
+            shape: vec![len],
+            element_bytes: size_of::<T>(),
+        }),
+    }
+}
+
+/// How many items go to each of `len` cells.
+#[inline(never)]
+pub(super) fn count(cells: &[u16], len: usize) -> Vec<u32> {
+    let mut counts = vec![0; len];
+    cells
+        .iter()
+        .for_each(|&cell| counts[usize::from(cell)] += 1);
     counts
 }
 
-/// Writes items to `out` in the order of their cells, and returns where each cell ends.
-#[inline(always)]
-pub(super) fn scatter<T>(
-    items: impl Iterator<Item = (usize, T)> + Clone,
-    cells: usize,
-    out: &mut [T],
-) -> Vec<usize> {
-    let (mut next, mut total) = (count(items.clone(), cells), 0);
-    for slot in &mut next {
+/// Writes items to `out` in the order of their cells, and returns where each of `len` cells ends.
+#[inline(never)]
+pub(super) fn scatter<T: Copy, U>(
+    items: &[T],
+    convert: impl Fn(T) -> U,
+    cells: &[u16],
+    len: usize,
+    out: &mut [U],
+) -> Vec<u32> {
+    let (mut ends, mut total) = (count(cells, len), 0);
+    let next = &mut ends[..];
+    for slot in next.iter_mut() {
         (*slot, total) = (total, total + *slot);
     }
-    items.for_each(|(cell, item)| {
-        let slot = &mut next[cell];
-        out[*slot] = item;
-        *slot += 1;
-    });
-    next
+    for (&item, &cell) in items.iter().zip(cells) {
+        let slot = next[usize::from(cell)];
+        next[usize::from(cell)] = slot + 1;
+        out[slot as usize] = convert(item);
+    }
+    ends
 }
 
 /// A large input, each [`PART`] of which is in the order of its cells.
 pub(super) struct Spread<T> {
     items: Vec<T>,
-    ends: Vec<Vec<usize>>,
+    ends: Vec<Vec<u32>>,
     /// The size of each cell, over all parts.
     pub(super) sizes: Vec<usize>,
 }
@@ -87,7 +109,7 @@ impl<T: Copy + Send> Spread<T> {
     /// `spread` [scatters](scatter) one range of the input into that range of `items`.
     pub(super) fn new(
         mut items: Vec<T>,
-        spread: impl Fn(Range<usize>, &mut [T]) -> Vec<usize> + Sync,
+        spread: impl Fn(Range<usize>, &mut [T]) -> Vec<u32> + Sync,
     ) -> Self {
         let ends = parallel::map(items.chunks_mut(PART).enumerate(), |(part, out)| {
             spread(part * PART..part * PART + out.len(), out)
@@ -130,6 +152,7 @@ impl<T: Copy + Send> Spread<T> {
 
 /// Where a cell lies, given where each one ends.
 #[inline(always)]
-pub(super) fn span(ends: &[usize], cell: usize) -> Range<usize> {
-    cell.checked_sub(1).map_or(0, |before| ends[before])..ends[cell]
+pub(super) fn span(ends: &[u32], cell: usize) -> Range<usize> {
+    cell.checked_sub(1)
+        .map_or(0, |before| ends[before] as usize)..ends[cell] as usize
 }

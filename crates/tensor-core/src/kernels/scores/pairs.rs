@@ -8,7 +8,7 @@ use fearless_simd::{SimdElement, SimdIntElement, dispatch, prelude::*};
 use fearless_simd_macros::simd;
 
 use super::Reals;
-use super::buckets::{Buckets, PART, Spread, count, extremes, scatter};
+use super::buckets::{Buckets, PART, Spread, check_len, count, extremes, scatter};
 use super::reals::load;
 use super::sort::flip_negative;
 use crate::simd::{level, vectorize};
@@ -37,7 +37,7 @@ impl PairCounts {
 ///
 /// # Errors
 ///
-/// [`Error::TooLarge`] if there is no memory for a copy of the scores.
+/// [`Error::TooLarge`] if there is no memory for a copy of the scores, or there are 2^32.
 pub fn count_pairs(scores: Reals<'_>, positive: &[bool]) -> Result<PairCounts, Error> {
     let positives = vectorize(
         #[inline(always)]
@@ -98,6 +98,8 @@ pub fn precision_sum(scores: Reals<'_>, positive: &[bool]) -> Result<f64, Error>
 trait Summary: Copy + Send + Sync {
     /// Whether `add` reads `found`.
     const NEEDS_FOUND: bool = false;
+    /// Whether rows may be added as one, with the sums of their counts.
+    const IS_LINEAR: bool = false;
 
     /// Adds `rows` positives, which have `above` negatives above them, `reached` negatives at or
     /// above them, and `found` positives at or above them.
@@ -108,9 +110,11 @@ trait Summary: Copy + Send + Sync {
 struct Lost(u128);
 
 impl Summary for Lost {
+    const IS_LINEAR: bool = true;
+
     #[inline(always)]
     fn add(&mut self, rows: usize, above: usize, reached: usize, _: usize) {
-        self.0 += rows as u128 * (above + reached) as u128;
+        self.0 += rows as u128 * (above as u64 + reached as u64) as u128;
     }
 }
 
@@ -180,6 +184,7 @@ fn by_key<F: Copy + Sync, K: Key, T: Summary>(
     empty: T,
     key: impl Fn(F) -> K + Sync,
 ) -> Result<Vec<T>, Error> {
+    check_len::<K>(scores.len())?;
     let bounds = parallel::map(scores.chunks(PART), |part| {
         vectorize(
             #[inline(always)]
@@ -188,26 +193,20 @@ fn by_key<F: Copy + Sync, K: Key, T: Summary>(
     });
     let buckets = Buckets::new(
         extremes(bounds.into_iter().flatten()),
-        (scores.len() / 16).min(if scores.len() > PART { 4096 } else { 2048 }),
+        (scores.len() / LEAF).min(1024),
     );
     let spread = |range: std::ops::Range<usize>, out: &mut [K]| {
+        let (scores, positive, mut cells) =
+            (&scores[range.clone()], &positive[range], vec![0; out.len()]);
         vectorize(
             #[inline(always)]
             || {
-                let keys: Vec<K> = scores[range.clone()]
-                    .iter()
-                    .map(|&score| key(score))
-                    .collect();
-                let cell = |(&key, &positive): (&K, &bool)| {
-                    (2 * buckets.of(key.into()) + usize::from(!positive), key)
-                };
-                scatter(
-                    keys.iter().zip(&positive[range]).map(cell),
-                    2 * buckets.len,
-                    out,
-                )
+                for ((cell, &score), &positive) in cells.iter_mut().zip(scores).zip(positive) {
+                    *cell = 2 * buckets.of(key(score)) + u16::from(!positive);
+                }
             },
-        )
+        );
+        scatter(scores, &key, &cells, 2 * buckets.len, out)
     };
     let mut keys = memory::zeros(&[scores.len()])?;
     if scores.len() <= PART {
@@ -232,10 +231,13 @@ fn by_key<F: Copy + Sync, K: Key, T: Summary>(
         let (mut keys, mut spare, mut summary) = (Vec::new(), Vec::new(), empty);
         for cell in cells.step_by(2) {
             let (positives, negatives) = (spread.sizes[cell], spread.sizes[cell + 1]);
-            let ends = [positives, positives + negatives];
+            let (len, ends) = (
+                positives + negatives,
+                [positives as u32, (positives + negatives) as u32],
+            );
             if positives > 0 {
-                keys.resize(ends[1], K::ZERO);
-                spare.resize(ends[1], K::ZERO);
+                keys.resize(len, K::ZERO);
+                spare.resize(len, K::ZERO);
                 spread.gather(cell, &mut keys[..positives]);
                 spread.gather(cell + 1, &mut keys[positives..]);
                 dispatch!(level(), simd => visit(simd, &mut keys, &ends, &mut spare, before, &mut summary));
@@ -251,13 +253,18 @@ fn by_key<F: Copy + Sync, K: Key, T: Summary>(
 fn visit<S: Simd, K: Key, T: Summary>(
     simd: S,
     keys: &mut [K],
-    ends: &[usize],
+    ends: &[u32],
     spare: &mut [K],
     mut before: [usize; 2],
     summary: &mut T,
 ) {
     let (mut start, mut sum) = (0, *summary);
-    for &[middle, end] in ends.as_chunks().0 {
+    for [middle, end] in ends
+        .as_chunks()
+        .0
+        .iter()
+        .map(|&[middle, end]| [middle as usize, end as usize])
+    {
         let (positives, negatives) = (middle - start, end - middle);
         let compared = if T::NEEDS_FOUND {
             end - start
@@ -271,7 +278,7 @@ fn visit<S: Simd, K: Key, T: Summary>(
             .div_ceil(K::Native::<S>::LEN)
             .saturating_mul(compared)
             <= 6 * (end - start)
-            && compared < 1 << 30
+            && compared < 1 << 26
         {
             compare_all(
                 simd,
@@ -289,23 +296,25 @@ fn visit<S: Simd, K: Key, T: Summary>(
             let most = match dense {
                 true if countable => DENSE,
                 true => (2 * width / DENSE + 1).min(2048),
-                false => (keys.len() / 32).min(2048),
+                false => (keys.len() / LEAF).min(2048),
             };
             let buckets = Buckets::new(bounds, most);
-            let cell = |class: usize| move |&key: &K| (2 * buckets.of(key.into()) + class, key);
-            let items = keys[..positives]
-                .iter()
-                .map(cell(0))
-                .chain(keys[positives..].iter().map(cell(1)));
+            let mut cells = vec![0; keys.len()];
+            for (cell, &key) in cells.iter_mut().zip(&*keys) {
+                *cell = 2 * buckets.of(key);
+            }
+            cells[positives..].iter_mut().for_each(|cell| *cell += 1);
             if countable {
                 let [mut found, mut above] = before;
-                for &[rows, tied] in count(items, 2 * buckets.len).as_chunks().0 {
+                for &[rows, tied] in count(&cells, 2 * buckets.len).as_chunks().0 {
+                    let (rows, tied) = (rows as usize, tied as usize);
                     found += rows;
                     sum.add(rows, above, above + tied, found);
                     above += tied;
                 }
             } else {
-                let ends = scatter(items, 2 * buckets.len, spare);
+                let ends = scatter(keys, std::convert::identity, &cells, 2 * buckets.len, spare);
+                drop(cells);
                 *summary = sum;
                 visit(simd, spare, &ends, keys, before, summary);
                 sum = *summary;
@@ -316,6 +325,8 @@ fn visit<S: Simd, K: Key, T: Summary>(
     *summary = sum;
 }
 
+/// About how many rows a bucket should be left with.
+const LEAF: usize = 48;
 /// The widest range of keys that is counted key by key.
 const DENSE: usize = 4096;
 
@@ -343,6 +354,22 @@ fn compare_all<S: Simd, K: Key, T: Summary>(
             }
         }
         let size = |count: K| Into::<i64>::into(count) as usize;
+        if T::IS_LINEAR {
+            let rows = lanes.min(positives - first);
+            let used = <K::Native<S> as SimdBase<S>>::Mask::from_bitmask(simd, (1 << rows) - 1)
+                .to_vector();
+            let [above, below] = [
+                size((above & used).reduce_sum()),
+                size((below & used).reduce_sum()),
+            ];
+            summary.add(
+                1,
+                rows * before[1] + above,
+                rows * (before[1] + negatives) - below,
+                0,
+            );
+            continue;
+        }
         // Every lane is added, with no rows in those past the end, to keep the loop's length fixed.
         for lane in 0..lanes {
             summary.add(

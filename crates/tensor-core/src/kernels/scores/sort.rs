@@ -1,4 +1,4 @@
-use super::buckets::{Buckets, PART, Spread, extremes, scatter, span};
+use super::buckets::{Buckets, PART, Spread, check_len, extremes, scatter, span};
 use crate::{Error, memory, parallel};
 
 /// A key to sort by, and 64 bits that travel with it.
@@ -51,9 +51,10 @@ pub(super) fn flip_negative(bits: i64) -> i64 {
 ///
 /// # Errors
 ///
-/// [`Error::TooLarge`] if there is no memory for a second copy.
+/// [`Error::TooLarge`] if there is no memory for a second copy, or there are 2^32 entries.
 pub fn sort(entries: &mut [Entry]) -> Result<(), Error> {
     let len = entries.len();
+    check_len::<Entry>(len)?;
     if len <= PART {
         descend(entries, &mut vec![Entry::default(); len], false);
         return Ok(());
@@ -61,18 +62,13 @@ pub fn sort(entries: &mut [Entry]) -> Result<(), Error> {
     let bounds = parallel::map(entries.chunks(PART), |part| {
         extremes(part.iter().map(|entry| entry.key()))
     });
-    let buckets = Buckets::new(extremes(bounds.into_iter().flatten()), 4096);
+    let buckets = Buckets::new(extremes(bounds.into_iter().flatten()), 1024);
     let mut items = Vec::new();
     memory::write_rows(&mut items, [len, 1], size_of::<Entry>(), |rows, out| {
         out.fill(rows.len(), Entry::default());
         Ok::<(), Error>(())
     })?;
-    let spread = Spread::new(items, |range, out| {
-        let items = entries[range]
-            .iter()
-            .map(|entry| (buckets.of(entry.key()), *entry));
-        scatter(items, buckets.len, out)
-    });
+    let spread = Spread::new(items, |range, out| spread(&entries[range], buckets, out));
     let mut rest = entries;
     let tasks = spread.tasks(1).into_iter().map(|cells| {
         let out = rest.split_off_mut(..spread.sizes[cells.clone()].iter().sum());
@@ -91,33 +87,45 @@ pub fn sort(entries: &mut [Entry]) -> Result<(), Error> {
     Ok(())
 }
 
+fn spread(entries: &[Entry], buckets: Buckets, out: &mut [Entry]) -> Vec<u32> {
+    let cells: Vec<u16> = entries
+        .iter()
+        .map(move |entry| buckets.of(entry.key))
+        .collect();
+    scatter(entries, |entry| entry, &cells, buckets.len, out)
+}
+
 /// Sorts `entries`, and leaves the result in `spare` if `moved`.
 fn descend(entries: &mut [Entry], spare: &mut [Entry], moved: bool) {
-    if entries.len() <= 32 {
-        entries.sort_unstable_by_key(|entry| entry.key());
-    } else {
-        let buckets = Buckets::new(
-            extremes(entries.iter().map(|entry| entry.key())),
-            (entries.len() / 8).min(2048),
-        );
-        if buckets.len > 1 {
-            let ends = scatter(
-                entries
-                    .iter()
-                    .map(|&entry| (buckets.of(entry.key()), entry)),
-                buckets.len,
-                spare,
-            );
-            for range in (0..buckets.len)
-                .map(|cell| span(&ends, cell))
-                .filter(|range| !range.is_empty())
-            {
-                descend(&mut spare[range.clone()], &mut entries[range], !moved);
-            }
-            return;
+    if entries.len() <= 16 {
+        // Counting each entry's place has none of the branches that make small sorts slow.
+        let mut taken = [0u8; 16];
+        for entry in &*entries {
+            let place: usize = entries
+                .iter()
+                .map(|other| usize::from(other.key < entry.key))
+                .sum();
+            spare[place + usize::from(taken[place])] = *entry;
+            taken[place] += 1;
         }
+        if !moved {
+            entries.copy_from_slice(spare);
+        }
+        return;
     }
-    if moved {
+    let buckets = Buckets::new(
+        extremes(entries.iter().map(|entry| entry.key)),
+        (entries.len() / 4).min(2048),
+    );
+    if buckets.len > 1 {
+        let ends = spread(entries, buckets, spare);
+        for range in (0..buckets.len)
+            .map(|cell| span(&ends, cell))
+            .filter(|range| !range.is_empty())
+        {
+            descend(&mut spare[range.clone()], &mut entries[range], !moved);
+        }
+    } else if moved {
         spare.copy_from_slice(entries);
     }
 }

@@ -1,4 +1,6 @@
-use fearless_simd::prelude::*;
+use std::hint::select_unpredictable;
+
+use fearless_simd::{SimdElement, prelude::*};
 use fearless_simd_macros::simd;
 
 use super::Reals;
@@ -31,6 +33,9 @@ pub fn top_k_hits(
     ))
 }
 
+/// The widest row that is compared through masks, with no loop of its own.
+const NARROW: usize = 64;
+
 #[simd]
 fn hits<S: Simd, F: Real>(
     simd: S,
@@ -41,52 +46,57 @@ fn hits<S: Simd, F: Real>(
     k: usize,
 ) -> Hits {
     let mut nan = <Vector<F, S> as SimdBase<S>>::Mask::splat(simd, false);
-    let mut saw_nan = false;
-    // Each arm compiles to a loop of its own, in which the number of vectors is known.
+    let mut found = Hits::default();
+    // Each use compiles to a loop of its own, in which the number of vectors is known.
     macro_rules! add_up {
-        (|$start:ident, $target:ident| $rank:expr) => {{
-            let (mut counts, mut totals) = ([0usize; 2], [0.0; 2]);
+        (|$start:ident, $target:ident| $hit:expr) => {{
+            let mut hits = 0usize;
             for (row, &target) in targets.iter().enumerate() {
-                let Ok($target) = usize::try_from(target) else {
+                let (Ok($target), $start) = (usize::try_from(target), row * classes) else {
                     continue;
                 };
-                let $start = row * classes;
-                let hit = usize::from($rank < k);
-                match weights {
-                    None => counts = [counts[0] + hit, counts[1] + 1],
-                    Some(weights) => {
-                        let weight = weights[row];
-                        totals = [
-                            totals[0] + weight * f64::from(hit as u8),
-                            totals[1] + weight,
-                        ];
-                    }
+                let hit: bool = $hit;
+                hits += usize::from(hit);
+                if let Some(weights) = weights {
+                    found.hits +=
+                        f64::from_bits(select_unpredictable(hit, weights[row].to_bits(), 0));
+                    found.rows += weights[row];
                 }
             }
-            [totals[0] + counts[0] as f64, totals[1] + counts[1] as f64]
+            hits
         }};
     }
-    let [hits, rows] = match classes.div_ceil(Vector::<F, S>::LEN) {
-        1 => add_up!(|start, target| narrow_rank::<S, Vector<F, S>>(
-            &scores[start..],
-            classes,
+    let hits = match classes.div_ceil(Vector::<F, S>::LEN) {
+        _ if classes == 2 && k == 1 && weights.is_none() => {
+            let right = |(&[first, second], &target): (&[F; 2], &i64)| {
+                usize::from(i64::from(second > first) == target)
+            };
+            found.saw_nan = !all_within(simd, scores, f64::NEG_INFINITY, f64::INFINITY);
+            scores.as_chunks().0.iter().zip(targets).map(right).sum()
+        }
+        1 if k == 1 => add_up!(|start, target| narrow_hit::<S, Vector<F, S>>(
+            scores,
+            start,
+            [classes, 1],
+            target,
             1,
-            target,
             &mut nan
         )),
-        2 => add_up!(|start, target| narrow_rank::<S, Vector<F, S>>(
-            &scores[start..],
-            classes,
-            2,
+        2 if k == 1 => add_up!(|start, target| narrow_hit::<S, Vector<F, S>>(
+            scores,
+            start,
+            [classes, 2],
             target,
+            1,
             &mut nan
         )),
-        vectors if classes <= 64 => {
-            add_up!(|start, target| narrow_rank::<S, Vector<F, S>>(
-                &scores[start..],
-                classes,
-                vectors,
+        vectors if classes <= NARROW => {
+            add_up!(|start, target| narrow_hit::<S, Vector<F, S>>(
+                scores,
+                start,
+                [classes, vectors],
                 target,
+                k,
                 &mut nan
             ))
         }
@@ -94,36 +104,45 @@ fn hits<S: Simd, F: Real>(
             simd,
             &scores[start..start + classes],
             target,
-            &mut saw_nan
-        )),
+            &mut found.saw_nan
+        ) < k),
     };
-    Hits {
-        hits,
-        rows,
-        saw_nan: saw_nan || nan.any_true(),
+    if weights.is_none() {
+        let skipped: u64 = targets.iter().map(|&target| target as u64 >> 63).sum();
+        (found.hits, found.rows) = (hits as f64, (targets.len() as u64 - skipped) as f64);
     }
+    found.saw_nan |= nan.any_true();
+    found
 }
 
-/// The target's rank in a row of at most 64 scores, with which `scores` begins.
+/// Whether the target is among the best `k` of a row of `classes` scores, which take up `vectors`.
 #[inline(always)]
-fn narrow_rank<S: Simd, V: Lanes<S>>(
+fn narrow_hit<S: Simd, V: Lanes<S>>(
     scores: &[V::Element],
-    classes: usize,
-    vectors: usize,
+    start: usize,
+    [classes, vectors]: [usize; 2],
     target: usize,
+    k: usize,
     nan: &mut V::Mask,
-) -> usize {
+) -> bool {
     let simd = nan.token();
-    let own = V::splat(simd, scores[target]);
-    let (mut above, mut level) = (0u64, 0u64);
+    let own = V::splat(simd, scores[start + target]);
+    let lane = |index: usize| <V::Element as SimdElement>::Mask::from(index as i32);
+    let (mut beaten, mut rivals) = (V::Mask::splat(simd, false), Counter::<S, V>::new(simd));
     for first in (0..vectors).map(|vector| vector * V::LEN) {
-        let x: V = load(simd, scores, first);
-        above |= x.simd_gt(own).to_bitmask() << first;
-        level |= x.simd_ge(own).to_bitmask() << first;
+        let x: V = load(simd, scores, start + first);
+        let lanes = <V::Mask as SimdMask<S>>::Ints::from_fn(simd, lane) + lane(first);
+        let beats = (x.simd_gt(own) & lanes.simd_lt(lane(classes)))
+            | (x.simd_ge(own) & lanes.simd_lt(lane(target)));
+        beaten |= beats;
+        rivals.add(beats);
         *nan |= x.is_nan();
     }
-    let beaten_by = above & (u64::MAX >> (64 - classes)) | level & ((1 << target) - 1);
-    beaten_by.count_ones() as usize
+    if k == 1 {
+        !beaten.any_true()
+    } else {
+        rivals.total() < k
+    }
 }
 
 #[inline(always)]
