@@ -59,9 +59,12 @@ impl Ensemble {
         if let Some(&model) = pool.skipped().iter().find(|&&model| weights[model] > 0.0) {
             return Err(Error::Skipped { model });
         }
+        // Sums of weights must be safe to invert.
+        let heaviest = weights.iter().copied().fold(0.0, f64::max);
+        let relative: Vec<f64> = weights.iter().map(|weight| weight / heaviest).collect();
         Self::assemble(
             &Judge::new(pool, &objective, 1)?,
-            &pool.by_slot(weights),
+            &pool.by_slot(&relative),
             None,
         )
     }

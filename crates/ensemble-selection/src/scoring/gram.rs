@@ -12,7 +12,8 @@ use super::{Blend, Pointwise, Scorer};
 use crate::Error;
 
 /// Values a model in one block: short enough for an `f32` sum, and for the second cache.
-const BLOCK: usize = 384;
+/// It is no power of two, so that its rows do not compete for the same cache sets.
+const BLOCK: usize = 528;
 /// Values of a block from which its best model is guessed.
 const GLANCE: usize = 32;
 /// Up to this many products, summing them in `f64` costs about a millisecond.
@@ -173,11 +174,6 @@ fn pack<F: Precision, Sum: Precision>(
             for (slot, row) in block.chunks_exact_mut(width).enumerate() {
                 let (row, padding) = row.split_at_mut(targets.len());
                 padding.fill(Sum::ZERO);
-                if let Some(next) = columns.get(slot + 2) {
-                    (0..next.len())
-                        .step_by(64 / size_of::<F>())
-                        .for_each(|at| memory::prefetch(next, at));
-                }
                 if let Some(&column) = columns.get(slot) {
                     for ((out, &value), &best) in row.iter_mut().zip(column).zip(best) {
                         *out = narrow(value) - narrow(best);

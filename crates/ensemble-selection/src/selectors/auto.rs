@@ -13,6 +13,8 @@ use crate::{Combiner, Ensemble, Error, Objective, Pool, Task};
 
 const PLAIN_ROUNDS: usize = 25;
 const PENALIZED_ROUNDS: usize = 50;
+/// Below this the penalties stop growing, or they would spread weight over plainly bad models.
+const FEWEST_ROWS: f64 = 50.0;
 /// The strengths of the run on squared error that stands in for another objective.
 const STAND_IN: Penalty = Penalty {
     concentration: 16.0,
@@ -122,9 +124,10 @@ impl Runs {
             |search: Search| search.run(judge, slots.clone(), &mut |_| ControlFlow::Continue(()));
         let plain = run(Search::new(PLAIN_ROUNDS))?;
         let rows = effective_rows(judge.pool);
+        let (noise, rows) = (noise(judge, &plain, rows), rows.max(FEWEST_ROWS));
         let penalty = Penalty {
-            concentration: strengths.concentration * noise(judge, &plain, rows) / rows,
-            weakness: (strengths.weakness / rows.sqrt()).min(0.9),
+            concentration: strengths.concentration * noise / rows,
+            weakness: strengths.weakness / rows.sqrt(),
         };
         let penalized = run(Search {
             penalty: Some(penalty),

@@ -103,3 +103,16 @@ fn the_scale_of_values_and_weights_does_not_matter() -> Outcome {
     }
     Ok(())
 }
+
+#[test]
+fn a_bad_model_gets_no_weight_even_on_a_few_rows() -> Outcome {
+    let predictions = array![[0.2, 0.9, 0.6], [0.1, 0.5, 0.9], [0.9, 0.2, 0.3]];
+    let pool = Pool::binary(Probabilities(&predictions), [0, 1, 1])?;
+    for objective in objectives(Task::Binary) {
+        assert_eq!(
+            AutoSelector::new().select(&pool, objective)?.weights()[2],
+            0.0
+        );
+    }
+    Ok(())
+}

@@ -20,6 +20,12 @@ fn a_model_without_weight_is_never_read() -> Outcome {
 }
 
 #[test]
+fn weights_may_have_any_scale() {
+    assert_eq!(weighted(&[5e-324, 5e-324]), weighted(&[1e90, 1e90]));
+    assert_eq!(weighted(&[1e90, 5e-324]).members(), [0]);
+}
+
+#[test]
 fn a_mean_of_ones_is_exactly_one() -> Outcome {
     let ensemble = weighted(&[9.0, 18.0, 1.0]);
     assert_eq!(ensemble.predict(&[[1.0f64]; 3])?, array![1.0]);
