@@ -140,6 +140,17 @@ fn variants(criterion: &mut Criterion) {
             )
         });
     }
+    time(
+        criterion,
+        "variants/macro_f1_metric/50x10000x10",
+        &data,
+        |(p, y)| {
+            let macro_f1 = Objective::metric(FScore::new(Average::Macro));
+            GreedySelector::new()
+                .rounds(25)
+                .select(&Pool::multiclass(Probabilities(p), y)?, macro_f1)
+        },
+    );
     for diversity in [Diversity::Disagreement, Diversity::QStatistic] {
         time(
             criterion,
