@@ -16,6 +16,13 @@
 //! # Ok::<(), batchwise_metrics::Error>(())
 //! ```
 //!
+//! Swapping predictions and targets does not compile:
+//!
+//! ```compile_fail,E0277
+//! # use batchwise_metrics::prelude::*;
+//! Accuracy::new().score(&[0, 1], Labels(&[0, 1]));
+//! ```
+//!
 //! | for | see |
 //! |---|---|
 //! | predicted classes | [`Accuracy`], [`FScore`], [`ClassificationReport`] and the rest of [`classification`] |

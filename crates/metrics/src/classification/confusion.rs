@@ -75,37 +75,36 @@ impl Cells {
         if !rows.classes.is_multilabel() {
             check(rows.classes.len())?;
         }
-        let mut cells = rows.fold_large(
-            rows.likely_classes().saturating_pow(2),
-            |cells: &mut Self, block| {
-                let predicted = block.predicted()?;
-                if let Classes::Multilabel(labels) = rows.classes {
-                    cells.counts.reserve(4 * labels, predicted.len());
-                    for (index, target) in block.counted() {
-                        cells.counts.add(
-                            4 * (index % labels) + 2 * target + predicted[index] as usize,
-                            block.weight(index),
-                        );
-                    }
-                    return Ok(());
+        let likely = rows.likely_classes().saturating_pow(2);
+        // A chunk of labels has at least this many rows, so its array is paid for from the start.
+        let expected = if rows.width == 1 {
+            rows.len.min(likely)
+        } else {
+            0
+        };
+        let mut cells = rows.fold_large(likely, |cells: &mut Self, block| {
+            let predicted = block.predicted()?;
+            if let Classes::Multilabel(labels) = rows.classes {
+                cells.counts.reserve(4 * labels, predicted.len());
+                for (index, target) in block.counted() {
+                    cells.counts.add(
+                        4 * (index % labels) + 2 * target + predicted[index] as usize,
+                        block.weight(index),
+                    );
                 }
-                let classes = classes_in(block, &predicted, cells.classes);
-                check(classes)?;
-                cells.classes.absorb(Classes::AtLeast(classes));
-                cells.counts.reserve(
-                    classes * classes,
-                    if rows.width == 1 {
-                        rows.len
-                    } else {
-                        predicted.len()
-                    },
-                );
-                for_pairs(block, &predicted, classes, |target, class, weight| {
-                    cells.counts.add(cell(target, class), weight)
-                });
-                Ok(())
-            },
-        )?;
+                return Ok(());
+            }
+            let classes = classes_in(block, &predicted, cells.classes);
+            check(classes)?;
+            cells.classes.absorb(Classes::AtLeast(classes));
+            cells
+                .counts
+                .reserve(classes * classes, expected.max(predicted.len()));
+            for_pairs(block, &predicted, classes, |target, class, weight| {
+                cells.counts.add(cell(target, class), weight)
+            });
+            Ok(())
+        })?;
         cells.classes.absorb(rows.classes);
         Ok(cells)
     }

@@ -222,12 +222,9 @@ impl Rows<'_> {
             );
             targets = marked;
         }
+        // `x | -x` is negative unless `x` is 0, and keeps the loop free of branches.
         let fault = move |&target: &i64| {
-            if target == ignored {
-                0
-            } else {
-                outside(target, limit - 1)
-            }
+            outside(target, limit - 1) & ((target ^ ignored) | (target ^ ignored).wrapping_neg())
         };
         if vectorize(
             #[inline(always)]

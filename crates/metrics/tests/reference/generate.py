@@ -36,12 +36,16 @@ def data(name: str, kind: str, predictions: Any, targets: Any) -> None:
     inputs[name] = {"kind": kind, "predictions": predictions, "targets": targets}
 
 
-def case(name: str, source: str, answer: Callable[..., Any], weighted: bool = True) -> None:
+def case(
+    name: str, source: str, answer: Callable[..., Any], weighted: bool = True
+) -> None:
     """`answer` takes targets, predictions and, if `weighted`, `sample_weight`."""
     pair = inputs[source]["targets"], inputs[source]["predictions"]
     answers[f"{name}/{source}"] = {
         "plain": np.ravel(answer(*pair)),
-        "weighted": np.ravel(answer(*pair, sample_weight=weights)) if weighted else None,
+        "weighted": np.ravel(answer(*pair, sample_weight=weights))
+        if weighted
+        else None,
     }
 
 
@@ -142,7 +146,11 @@ def classification() -> None:
         case("balanced", source, after(to, sk.balanced_accuracy_score))
         case("matthews", source, after(to, sk.matthews_corrcoef))
         for cost in [None, "linear", "quadratic"]:
-            case(f"kappa {cost}".lower(), source, after(to, sk.cohen_kappa_score, weights=cost))
+            case(
+                f"kappa {cost}".lower(),
+                source,
+                after(to, sk.cohen_kappa_score, weights=cost),
+            )
     # scikit-learn lets the higher class win a tie.
     untie = after(lambda p: p - 1e-9 * np.arange(5), sk.top_k_accuracy_score, k=2)
     case("top 2", "logits", untie)
@@ -170,7 +178,10 @@ def against_rest(score: Callable[..., Any]) -> Any:
 
 
 def ranking() -> None:
-    for name, score in {"roc": sk.roc_auc_score, "ap": sk.average_precision_score}.items():
+    for name, score in {
+        "roc": sk.roc_auc_score,
+        "ap": sk.average_precision_score,
+    }.items():
         case(name, "margins", score)
         case(f"{name} binned", "chances", after(lambda p: np.floor(p * 10), score))
         for average in ["micro", "macro", "weighted", None]:
@@ -179,7 +190,11 @@ def ranking() -> None:
             case(label, "shares", partial(against_rest(score), average=average))
             case(label, "tags", partial(score, average=average))
         case(f"{name} samples", "tags", partial(score, average="samples"))
-        case(f"{name} binned", "shares", after(lambda p: np.floor(p * 8), against_rest(score)))
+        case(
+            f"{name} binned",
+            "shares",
+            after(lambda p: np.floor(p * 8), against_rest(score)),
+        )
     case("roc partial", "margins", partial(sk.roc_auc_score, max_fpr=0.3))
     case("roc curve", "margins", roc_points)
     case("precision curve", "margins", precision_points)
@@ -199,7 +214,9 @@ def probabilistic() -> None:
         case("brier", source, after(to, sk.brier_score_loss))
         task = "multiclass" if source in ("logits", "shares") else "binary"
         for norm in ["l1", "l2", "max"]:
-            error = torch_metric(tm.calibration_error, task=task, num_classes=5, norm=norm)
+            error = torch_metric(
+                tm.calibration_error, task=task, num_classes=5, norm=norm
+            )
             case(f"calibration {norm}", source, after(to, error), False)
     case("reliability", "chances", partial(calibration_curve, n_bins=8), False)
     case("perplexity", "sequences", torch_metric(tm.text.perplexity), False)
@@ -229,13 +246,24 @@ def regression() -> None:
         }.items():
             case(name, source, score)
             case(f"{name} each", source, partial(score, multioutput="raw_values"))
-        case("smape", source, torch_metric(tm.symmetric_mean_absolute_percentage_error), False)
+        case(
+            "smape",
+            source,
+            torch_metric(tm.symmetric_mean_absolute_percentage_error),
+            False,
+        )
         case("max", source, lambda y, p: sk.max_error(y.ravel(), p.ravel()), False)
         for name in ["pearsonr", "spearmanr", "kendalltau"]:
             case(name, source, by_output(getattr(stats, name)), False)
     for power in [-1, 0, 1, 1.5, 2, 3]:
-        case(f"tweedie {power}", "values", partial(sk.mean_tweedie_deviance, power=power))
-    case("mean", "values", lambda _, p, sample_weight=None: np.average(p, weights=sample_weight))
+        case(
+            f"tweedie {power}", "values", partial(sk.mean_tweedie_deviance, power=power)
+        )
+    case(
+        "mean",
+        "values",
+        lambda _, p, sample_weight=None: np.average(p, weights=sample_weight),
+    )
 
 
 def by_query(score: Callable[..., Any], k: int | None) -> Any:
@@ -249,9 +277,22 @@ def retrieval() -> None:
         case("ndcg@3", source, partial(sk.ndcg_score, k=3))
         precision = sk.label_ranking_average_precision_score
         case("map", source, lambda y, p, of=precision, **more: of(y > 0, p, **more))
-    case("mrr", "queries", by_query(tm.retrieval.retrieval_reciprocal_rank, None), False)
-    for name in ["average_precision", "reciprocal_rank", "precision", "recall", "hit_rate"]:
-        case(f"{name}@3", "queries", by_query(getattr(tm.retrieval, f"retrieval_{name}"), 3), False)
+    case(
+        "mrr", "queries", by_query(tm.retrieval.retrieval_reciprocal_rank, None), False
+    )
+    for name in [
+        "average_precision",
+        "reciprocal_rank",
+        "precision",
+        "recall",
+        "hit_rate",
+    ]:
+        case(
+            f"{name}@3",
+            "queries",
+            by_query(getattr(tm.retrieval, f"retrieval_{name}"), 3),
+            False,
+        )
 
 
 class WhiteSpace:
@@ -263,7 +304,9 @@ def text_scores(hypotheses: list[str], references: list[list[str]]) -> dict[str,
     """`references` has one list for each hypothesis. Error rates take the first of each."""
     streams = [list(stream) for stream in zip(*references, strict=True)]
     scorer = RougeScorer(["rouge1", "rouge2", "rougeL"], tokenizer=WhiteSpace())
-    rouges = [scorer.score_multi(*pair) for pair in zip(references, hypotheses, strict=True)]
+    rouges = [
+        scorer.score_multi(*pair) for pair in zip(references, hypotheses, strict=True)
+    ]
     scores = {
         "wer": float(tm.text.word_error_rate(hypotheses, streams[0])),
         "cer": float(tm.text.char_error_rate(hypotheses, streams[0])),
@@ -287,15 +330,35 @@ def text() -> list[dict[str, Any]]:
         answers[f"{name.lower()}/ids"] = {"plain": [score], "weighted": None}
 
     def sentence(length: int) -> str:
-        words = ["og", "på", "sjø", "Sjø", "海", "a,", "en\u00a0", "to\t", "the", "then"]
+        words = [
+            "og",
+            "på",
+            "sjø",
+            "Sjø",
+            "海",
+            "a,",
+            "en\u00a0",
+            "to\t",
+            "the",
+            "then",
+        ]
         return " ".join(rng.choice(words, max(length + rng.integers(-1, 3), 0)))
 
     corpora = []
-    for lengths, count in [([5, 6], 1), ([0, 1, 3, 9, 20], 3), ([63, 64, 130, 200], 2), ([2], 1)]:
+    for lengths, count in [
+        ([5, 6], 1),
+        ([0, 1, 3, 9, 20], 3),
+        ([63, 64, 130, 200], 2),
+        ([2], 1),
+    ]:
         hypotheses = [sentence(length) for length in lengths]
-        references = [[sentence(length + 1) for _ in range(count)] for length in lengths]
+        references = [
+            [sentence(length + 1) for _ in range(count)] for length in lengths
+        ]
         scores = text_scores(hypotheses, references)
-        corpora.append({"hypotheses": hypotheses, "references": references, "scores": scores})
+        corpora.append(
+            {"hypotheses": hypotheses, "references": references, "scores": scores}
+        )
     return corpora
 
 
@@ -307,7 +370,12 @@ def main() -> None:
     for source in inputs.values():
         for side in ["predictions", "targets"]:
             source[side] = {"shape": source[side].shape, "values": source[side].ravel()}
-    everything = {"weights": weights, "inputs": inputs, "answers": answers, "corpora": corpora}
+    everything = {
+        "weights": weights,
+        "inputs": inputs,
+        "answers": answers,
+        "corpora": corpora,
+    }
     compact = json.dumps(everything, default=np.ndarray.tolist, separators=(",", ":"))
     Path(__file__).with_name("answers.json").write_text(compact + "\n")
 

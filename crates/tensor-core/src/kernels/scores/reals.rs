@@ -91,7 +91,7 @@ pub(super) fn all_within<S: Simd, F: Real>(simd: S, values: &[F], low: f64, high
 /// The vector that starts at `values[start]`. Lanes past the end of `values` are zero.
 #[inline(always)]
 pub(super) fn load<S: Simd, V: SimdBase<S>>(simd: S, values: &[V::Element], start: usize) -> V {
-    match values.get(start..start + V::LEN) {
+    match values[start..].get(..V::LEN) {
         Some(lanes) => V::from_slice(simd, lanes),
         None => V::from_fn(
             simd,

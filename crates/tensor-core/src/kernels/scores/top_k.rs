@@ -4,7 +4,7 @@ use fearless_simd::{SimdElement, prelude::*};
 use fearless_simd_macros::simd;
 
 use super::Reals;
-use super::reals::{Counter, Vector, all_within, load};
+use super::reals::{Counter, Vector, all_within};
 use crate::kernels::math::{Lanes, Real};
 use crate::memory::prefetch;
 
@@ -51,16 +51,22 @@ fn hits<S: Simd, F: Real>(
     macro_rules! add_up {
         (|$start:ident, $target:ident| $hit:expr) => {{
             let mut hits = 0usize;
-            for (row, &target) in targets.iter().enumerate() {
-                let (Ok($target), $start) = (usize::try_from(target), row * classes) else {
-                    continue;
-                };
-                let hit: bool = $hit;
-                hits += usize::from(hit);
-                if let Some(weights) = weights {
-                    found.hits +=
-                        f64::from_bits(select_unpredictable(hit, weights[row].to_bits(), 0));
-                    found.rows += weights[row];
+            let rows = targets
+                .iter()
+                .enumerate()
+                .filter_map(|(row, &target)| Some((row, usize::try_from(target).ok()?)));
+            if let Some(weights) = weights {
+                let (mut right, mut all) = (0.0, 0.0);
+                for (row, $target) in rows {
+                    let ($start, weight) = (row * classes, weights[row]);
+                    right += f64::from_bits(select_unpredictable($hit, weight.to_bits(), 0));
+                    all += weight;
+                }
+                (found.hits, found.rows) = (right, all);
+            } else {
+                for (row, $target) in rows {
+                    let $start = row * classes;
+                    hits += usize::from($hit);
                 }
             }
             hits
@@ -126,11 +132,21 @@ fn narrow_hit<S: Simd, V: Lanes<S>>(
     nan: &mut V::Mask,
 ) -> bool {
     let simd = nan.token();
-    let own = V::splat(simd, scores[start + target]);
+    let mut padded;
+    let row = match scores[start..].get(..vectors * V::LEN) {
+        Some(row) => row,
+        None => {
+            padded = [V::Element::default(); NARROW];
+            padded[..classes].copy_from_slice(&scores[start..start + classes]);
+            &padded[..vectors * V::LEN]
+        }
+    };
+    prefetch(row, 1024 / size_of::<V::Element>());
+    let own = V::splat(simd, row[target]);
     let lane = |index: usize| <V::Element as SimdElement>::Mask::from(index as i32);
     let (mut beaten, mut rivals) = (V::Mask::splat(simd, false), Counter::<S, V>::new(simd));
     for first in (0..vectors).map(|vector| vector * V::LEN) {
-        let x: V = load(simd, scores, start + first);
+        let x = V::from_slice(simd, &row[first..first + V::LEN]);
         let lanes = <V::Mask as SimdMask<S>>::Ints::from_fn(simd, lane) + lane(first);
         let beats = (x.simd_gt(own) & lanes.simd_lt(lane(classes)))
             | (x.simd_ge(own) & lanes.simd_lt(lane(target)));
