@@ -16,8 +16,8 @@ use crate::{Error, PaddingParams};
 /// let rows = [vec![5u32; 2], vec![6; 8], vec![7; 3], vec![8; 7]];
 /// let plan = TokenBudget::new(&rows.each_ref().map(Vec::len), 16)?.plan()?;
 /// let mut sums = Vec::new();
-/// for indices in plan.batches() {
-///     let batch = PaddingParams::new(0).pad::<i64>(indices.iter().map(|&row| &rows[row]))?;
+/// for rows in plan.select(&rows)? {
+///     let batch = PaddingParams::new(0).pad::<i64>(rows)?;
 ///     sums.extend(batch.ids().outer_iter().map(|ids| ids.sum())); // the model
 /// }
 /// assert_eq!(plan.restore(sums)?, [10, 48, 21, 56]);
@@ -175,6 +175,22 @@ impl BatchPlan {
     /// The row indices of each batch.
     pub fn batches(&self) -> Rows<'_, usize> {
         self.batches.rows()
+    }
+
+    /// Each batch's items of `rows`, which has one for each row that was planned.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Count`] if it has another number.
+    pub fn select<'a, R>(
+        &'a self,
+        rows: &'a [R],
+    ) -> Result<impl ExactSizeIterator<Item = impl ExactSizeIterator<Item = &'a R> + Clone>, Error>
+    {
+        check_count("rows", rows.len(), self.batches.values().len())?;
+        Ok(self
+            .batches()
+            .map(|batch| batch.iter().map(|&row| &rows[row])))
     }
 
     /// The tokens of all batches, padding included.

@@ -54,6 +54,15 @@ pub enum Error {
         /// The budget.
         budget: usize,
     },
+    /// A budget was asked to count a row that becomes several.
+    #[error(
+        "row {row} becomes several windows, but a token budget counts one length a row: choose \
+         `InputFormat::truncate`, or batch these rows without a budget"
+    )]
+    WindowedRow {
+        /// The first such row.
+        row: usize,
+    },
     /// A row is longer than a bin.
     #[error(
         "row {row} has {length} tokens, but a bin holds {capacity}: raise the capacity, or choose \
@@ -144,6 +153,12 @@ pub enum Error {
         /// The row at fault.
         row: usize,
     },
+    /// Every row already has the special tokens that the format would add.
+    #[error(
+        "every row already has the template's special tokens: encode without them and without \
+         padding, or say `InputFormat::rows_have_special_tokens`"
+    )]
+    SpecialTokensTwice,
     /// A row was said to have its special tokens, and does not.
     #[error(
         "row {row} lacks the template's special tokens: encode with them, or leave out \

@@ -86,9 +86,10 @@ pub const MAX_LENGTH: usize = 1 << 28;
 /// The names that most programs need.
 pub mod prelude {
     pub use crate::{
-        Encoding, IGNORE_INDEX, InputFormat, PackedBatch, Packer, PackingCollator, PaddedBatch,
-        PaddingDirection, PaddingParams, PaddingStrategy, Pooling, Ragged, SequencePadder,
-        Subwords, Template, TokenBudget, TokenMasker, TruncationDirection, TruncationParams,
-        TruncationStrategy, align_labels, flatten, pad_encodings, unpad, unpad_rows,
+        BatchPlan, Encoding, IGNORE_INDEX, InputFormat, PackedBatch, Packer, PackingCollator,
+        PaddedBatch, PaddingDirection, PaddingParams, PaddingStrategy, Pooling, Ragged,
+        SequencePadder, Subwords, Template, TokenBudget, TokenMasker, TruncationDirection,
+        TruncationParams, TruncationStrategy, align_labels, flatten, pad_encodings, unpad,
+        unpad_rows,
     };
 }

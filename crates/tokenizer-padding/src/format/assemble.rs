@@ -23,6 +23,11 @@ pub(super) struct Fitted<'a> {
 }
 
 impl Fitted<'_> {
+    pub fn first_windowed_row(&self) -> Option<usize> {
+        let mut neighbours = self.origins.windows(2);
+        neighbours.find_map(|pair| (pair[0].row == pair[1].row).then_some(pair[0].row))
+    }
+
     pub fn lengths(&self) -> Vec<usize> {
         let specials = special_ids(self.slots).count();
         let tokens = |origin: &Origin| {
@@ -63,6 +68,7 @@ impl InputFormat {
     }
 
     pub(super) fn fit_singles(&self, rows: &Slices<'_, impl Integer>) -> Result<Fitted<'_>, Error> {
+        self.check_bare(rows)?;
         let sequences = |row| Ok((self.sequence(row, &rows[row])?, None));
         self.fit(&self.known_template()?.single, rows.len(), &sequences)
     }
@@ -73,6 +79,8 @@ impl InputFormat {
         second: &Slices<'_, impl Integer>,
     ) -> Result<Fitted<'_>, Error> {
         check_count("second sequences", second.len(), first.len())?;
+        self.check_bare(first)?;
+        self.check_bare(second)?;
         let slots = self.known_template()?.pair.as_ref();
         let slots = known(slots, "template for pairs", "InputFormat::template")?;
         let sequences = |row| {
@@ -97,23 +105,27 @@ impl InputFormat {
         if !self.rows_have_special_tokens {
             return Ok((ids.len(), 0..ids.len()));
         }
-        let slots = &self.known_template()?.single;
-        let before = slots
-            .iter()
-            .take_while(|slot| slot.0 != Part::First)
-            .count();
-        let end = ids
-            .len()
-            .checked_sub(slots.len() - before - 1)
-            .filter(|&end| end >= before);
-        let is_wrapped = |&end: &usize| {
-            let found = ids[..before].iter().chain(&ids[end..]);
-            found
-                .map(|id| id.to_i128())
-                .eq(special_ids(slots).map(i128::from))
+        let tokens = self.known_template()?.inside(ids);
+        Ok((ids.len(), tokens.ok_or(Error::SpecialTokens { row })?))
+    }
+
+    /// Refuses what a tokenizer gives at its defaults: rows that would get their special tokens
+    /// twice, with any padding taken for tokens. One such row among others is only odd text.
+    fn check_bare<I: Integer>(&self, rows: &Slices<'_, I>) -> Result<(), Error> {
+        let template = self.known_template()?;
+        if self.rows_have_special_tokens || template.single.len() == 1 || rows.is_empty() {
+            return Ok(());
+        }
+        let is_token = |id: &I| id.to_i128() != i128::from(self.padding.pad_id);
+        let is_wrapped = |ids: &[I]| {
+            let start = ids.iter().position(is_token).unwrap_or(0);
+            let end = ids.iter().rposition(is_token).map_or(0, |last| last + 1);
+            template.inside(ids).is_some() || template.inside(&ids[start..end]).is_some()
         };
-        let end = end.filter(is_wrapped).ok_or(Error::SpecialTokens { row })?;
-        Ok((ids.len(), before..end))
+        if rows.iter().all(|ids| is_wrapped(ids)) {
+            return Err(Error::SpecialTokensTwice);
+        }
+        Ok(())
     }
 
     fn fit<'a>(

@@ -10,7 +10,8 @@ pub use template::Template;
 pub use truncation::{TruncationDirection, TruncationParams, TruncationStrategy};
 
 use crate::{
-    Collator, Error, PaddedBatch, PaddingDirection, PaddingParams, PaddingStrategy, TokenRow, row,
+    Collator, Error, PaddedBatch, PaddingDirection, PaddingParams, PaddingStrategy, TokenBudget,
+    TokenRow, row,
 };
 
 /// Turns rows of ids without special tokens into exactly what a model expects.
@@ -244,6 +245,7 @@ impl InputFormat {
     /// - [`Error::Missing`] if the pad id, the limit or the template is not known.
     /// - [`Error::TooLong`], [`Error::CannotCut`] or [`Error::Stride`] if a row cannot be made to fit.
     /// - [`Error::SpecialTokens`] for a row that should have them and does not.
+    /// - [`Error::SpecialTokensTwice`] if they are to be added, and every row has them already.
     /// - Those of [`PaddingParams::pad`].
     pub fn batch<T: Integer>(
         &self,
@@ -300,8 +302,43 @@ impl InputFormat {
         )
     }
 
-    /// The lengths that [`Self::batch`] would give these rows, or their windows. They are what a
-    /// [`TokenBudget`](crate::TokenBudget) needs.
+    /// Groups `rows` so that no [`Self::batch`] of them has more than `budget` tokens, counting
+    /// special tokens, cuts and padding. For pairs, give [`Self::pair_lengths`] to
+    /// [`TokenBudget::new`].
+    ///
+    /// ```
+    /// use batchwise_tokenizer_padding::prelude::*;
+    ///
+    /// let rows = [vec![5u32], vec![6; 6], vec![7; 2]];
+    /// let format = InputFormat::new(PaddingParams::new(0)).template(Template::bert(101, 102));
+    /// let plan = format.token_budget(&rows, 8)?.plan()?;
+    /// let mut shapes = Vec::new();
+    /// for rows in plan.select(&rows)? {
+    ///     shapes.push(format.batch::<i64>(rows)?.shape());
+    /// }
+    /// assert_eq!(shapes, [[1, 8], [2, 4]]);
+    /// # Ok::<(), batchwise_tokenizer_padding::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As [`Self::batch`] and [`TokenBudget::new`], and [`Error::WindowedRow`] for a row that
+    /// [`Self::windows`] makes into several.
+    pub fn token_budget(
+        &self,
+        rows: impl IntoIterator<Item = impl TokenRow>,
+        budget: usize,
+    ) -> Result<TokenBudget, Error> {
+        let rows = Vec::from_iter(rows);
+        let fitted = self.fit_singles(&row::slices(&rows))?;
+        if let Some(row) = fitted.first_windowed_row() {
+            return Err(Error::WindowedRow { row });
+        }
+        let lengths = fitted.lengths();
+        Ok(TokenBudget::new(&lengths, budget)?.padding(self.padding()?))
+    }
+
+    /// The lengths that [`Self::batch`] would give these rows, or their windows.
     ///
     /// # Errors
     ///

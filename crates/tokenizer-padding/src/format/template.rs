@@ -1,3 +1,7 @@
+use std::ops::Range;
+
+use batchwise_tensor_core::Integer;
+
 use crate::Error;
 
 /// The special tokens and type ids that a model expects around one sequence, and around a pair.
@@ -67,6 +71,15 @@ impl Template {
     pub fn roberta(cls: u32, sep: u32) -> Self {
         let single = vec![(Special(cls), 0), (First, 0), (Special(sep), 0)];
         Self::extended(single, &[(Special(sep), 0), (Second, 0), (Special(sep), 0)])
+    }
+
+    /// Where the sequence is in `ids`, if they have the special tokens of a single one.
+    pub(crate) fn inside(&self, ids: &[impl Integer]) -> Option<Range<usize>> {
+        let before = self.single.iter().position(|slot| slot.0 == First)?;
+        let inside = ids.len().checked_sub(self.single.len() - 1)?;
+        let found = ids[..before].iter().chain(&ids[before + inside..]);
+        let expected = special_ids(&self.single).map(i128::from);
+        (found.map(|id| id.to_i128()).eq(expected)).then_some(before..before + inside)
     }
 
     /// Each sequence between whichever of `start` and `end` there are.

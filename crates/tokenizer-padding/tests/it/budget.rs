@@ -119,3 +119,27 @@ proptest! {
         prop_assert_eq!(plan.restore(plan.batches().flatten().copied())?, Vec::from_iter(0..lengths.len()));
     }
 }
+
+#[test]
+fn a_formats_budget_counts_special_tokens_cuts_and_multiples() -> Outcome {
+    let rows: Vec<Vec<u32>> = [1, 40, 3, 2].map(|length| vec![7; length]).into();
+    let format = InputFormat::new(PaddingParams::new(0).pad_to_multiple_of(4))
+        .template(Template::bert(101, 102))
+        .max_length(12);
+    let cutting = format.clone().truncate();
+    let plan = cutting.token_budget(&rows, 12)?.plan()?;
+    let mut shapes = Vec::new();
+    for rows in plan.select(&rows)? {
+        shapes.push(cutting.batch::<i64>(rows)?.shape());
+    }
+    assert_eq!(shapes, [[1, 12], [1, 8], [2, 4]]);
+    assert!(plan.select(&rows[1..]).is_err());
+
+    let error = format.windows(0).token_budget(&rows, 99).unwrap_err();
+    assert!(
+        error
+            .to_string()
+            .starts_with("row 1 becomes several windows")
+    );
+    Ok(())
+}

@@ -175,3 +175,35 @@ proptest! {
         prop_assert_eq!(rebuilt, [rows, others]);
     }
 }
+
+#[test]
+fn rows_never_get_their_special_tokens_twice() -> Outcome {
+    let bert = bert(16);
+    let wrapped = [
+        vec![101u32, 5, 102],
+        vec![101, 102, 0, 0],
+        vec![0, 101, 6, 102],
+    ];
+    let bare = [[5u32], [6], [7]];
+    for result in [
+        bert.batch::<i64>(&wrapped),
+        bert.batch_pairs(&wrapped, bare),
+        bert.batch_pairs(bare, &wrapped),
+    ] {
+        assert!(matches!(result, Err(Error::SpecialTokensTwice)));
+    }
+    assert!(matches!(
+        bert.token_budget(&wrapped, 9),
+        Err(Error::SpecialTokensTwice)
+    ));
+
+    let odd_text = bert.batch::<i64>([vec![101u32, 5, 102], vec![5]])?;
+    assert_eq!(odd_text.lengths(), [5, 3]);
+
+    let start_alone = bert.template(Template::new("1 $A", "1 $A 1 $B")?);
+    assert!(matches!(
+        start_alone.batch::<i64>([[1u32, 5]]),
+        Err(Error::SpecialTokensTwice)
+    ));
+    Ok(())
+}
