@@ -109,7 +109,7 @@ impl<K, C, W> Builder<K, C, W> {
     }
 
     /// The most batches that workers make ahead of the consumer, up to 65,536. The default is two
-    /// for each worker. With no workers it has no effect.
+    /// for each worker and two more. With no workers it has no effect.
     pub fn prefetch(mut self, batches: usize) -> Self {
         self.options.prefetch = Some(batches);
         self
@@ -193,7 +193,7 @@ impl Options {
             ..
         } = *self;
         check_range("workers", workers, 0, MOST_WORKERS)?;
-        let prefetch = self.prefetch.unwrap_or(2 * workers.max(1));
+        let prefetch = self.prefetch.unwrap_or(2 * workers + 2);
         check_range("prefetch", prefetch, 1, DEEPEST_PREFETCH)?;
         if timeout.is_some() && workers == 0 {
             return Err(Error::option("workers", 0, "at least 1 for a timeout"));

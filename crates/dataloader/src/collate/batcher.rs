@@ -11,6 +11,10 @@ pub trait Batcher<S> {
     /// What the loader hands out.
     type Batch;
 
+    /// Whether making a batch only copies memory.
+    #[doc(hidden)]
+    const COPIES: bool = false;
+
     #[doc(hidden)]
     fn batch(&self, source: &S, indices: &[usize], request: Request<'_>) -> Made<Self::Batch>;
 }
@@ -21,6 +25,7 @@ pub struct Stacked;
 
 impl<S: Gather> Batcher<S> for Stacked {
     type Batch = <S::Sample as Stack>::Batch;
+    const COPIES: bool = S::GATHERS;
 
     #[inline]
     fn batch(&self, source: &S, indices: &[usize], request: Request<'_>) -> Made<Self::Batch> {

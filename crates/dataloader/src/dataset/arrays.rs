@@ -35,6 +35,11 @@ macro_rules! ranks {
             type Sample<T> = Array<T, $smaller>;
 
             fn samples<T: Element>(array: ArrayView<'_, T, Self>, indices: &[usize]) -> Vec<Array<T, $smaller>> {
+                if let Some(all) = array.as_slice() {
+                    // Asked for together, the scattered rows arrive together.
+                    let width: usize = array.shape()[1..].iter().product();
+                    indices.iter().for_each(|&index| memory::prefetch(all, index * width));
+                }
                 let sample = |&index| array.index_axis(Axis(0), index).as_standard_layout().into_owned();
                 indices.iter().map(sample).collect()
             }

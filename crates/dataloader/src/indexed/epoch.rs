@@ -65,6 +65,7 @@ impl<S, C: Batcher<S>> Epoch<S, C> {
 
 impl<S, C: Batcher<S>> Pass for Epoch<S, C> {
     type Batch = C::Batch;
+    const COPIES: bool = C::COPIES;
 
     fn step(&self, cancelled: &AtomicBool) -> Option<(usize, Result<Step<C::Batch>, Error>)> {
         let number = self.untaken.fetch_add(1, Ordering::Relaxed);

@@ -182,7 +182,12 @@ impl<P: Pass> Active<P> {
                 .1;
         };
         let timeout = self.runner.timeout.unwrap_or(Duration::MAX);
-        let Some(step) = prefetch.wait(self.taken, asked.checked_add(timeout)) else {
+        let helped = self
+            .runner
+            .pool
+            .as_ref()
+            .filter(|_| P::COPIES && self.runner.timeout.is_none());
+        let Some(step) = prefetch.wait(self.taken, asked.checked_add(timeout), helped) else {
             self.runner.pool.iter().for_each(Pool::detach);
             return Err(Error::Timeout {
                 batch: self.taken,
@@ -284,8 +289,16 @@ struct Prefetch<B> {
 
 impl<B> Prefetch<B> {
     /// Step `number`, or `None` if the deadline passes first.
-    fn wait(&mut self, number: usize, deadline: Option<Instant>) -> Option<Result<Step<B>, Error>> {
+    fn wait(
+        &mut self,
+        number: usize,
+        deadline: Option<Instant>,
+        helped: Option<&Pool>,
+    ) -> Option<Result<Step<B>, Error>> {
         while !matches!(self.early.front(), Some(Some(_))) {
+            if self.results.is_empty() && helped.is_some_and(Pool::help) {
+                continue;
+            }
             let (arrived, step) = match deadline {
                 Some(deadline) => self.results.recv_deadline(deadline).ok()?,
                 None => self.results.recv().expect("the task holds a sender"),

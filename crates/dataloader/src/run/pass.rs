@@ -12,6 +12,11 @@ pub trait Pass {
     /// What it hands out.
     type Batch;
 
+    /// Whether a step only copies memory. Such a step is quicker to make than a sleeping thread is
+    /// to wake, so a consumer that would wait for the workers joins them.
+    #[doc(hidden)]
+    const COPIES: bool = false;
+
     /// Takes the next step that nobody has taken, and makes it. The last step says that it is, and
     /// so there is always one. An error ends the pass.
     #[doc(hidden)]

@@ -23,6 +23,7 @@ pub(crate) struct Pool {
 #[derive(Debug)]
 struct Crew {
     tasks: Sender<Task>,
+    queue: Receiver<Task>,
     threads: Vec<JoinHandle<()>>,
     /// Disconnects when the last thread ends.
     alive: Receiver<()>,
@@ -48,6 +49,14 @@ impl Pool {
             .send(task.clone())
             .expect("workers run until their sender is dropped");
         Ok(())
+    }
+
+    /// Runs a task that no worker has taken yet, and says whether there was one.
+    pub fn help(&self) -> bool {
+        let task = lock(&self.crew)
+            .as_ref()
+            .and_then(|crew| crew.queue.try_recv().ok());
+        task.map(|task| task()).is_some()
     }
 
     /// Lets go of the threads, since a stalled one cannot be killed. Each ends once it is free,
@@ -83,6 +92,7 @@ impl Crew {
             .map_err(Error::Thread)?;
         Ok(Self {
             tasks,
+            queue,
             threads,
             alive,
         })
@@ -95,6 +105,7 @@ impl Drop for Pool {
             tasks,
             threads,
             alive,
+            ..
         }) = lock(&self.crew).take()
         else {
             return;

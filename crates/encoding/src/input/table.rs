@@ -72,7 +72,7 @@ fn some<T>(column: ArrayView1<'_, T>, rows: Range<usize>) -> impl Iterator<Item 
 }
 
 /// A table as a list of columns of one length: `ByColumn(&[&cities, &countries])`.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug)]
 pub struct ByColumn<'a, C>(pub &'a [C]);
 
 impl<C: ArrayLike<Dim = Ix1> + Sync> Tabular for ByColumn<'_, C> {
@@ -90,7 +90,7 @@ impl<C: ArrayLike<Dim = Ix1> + Sync> Tabular for ByColumn<'_, C> {
 }
 
 /// A table as a list of rows of one length: `ByRow(&[["Oslo", "no"], ["Lund", "se"]])`.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug)]
 pub struct ByRow<'a, R>(pub &'a [R]);
 
 impl<R: ArrayLike<Dim = Ix1> + Sync> Tabular for ByRow<'_, R> {
@@ -110,6 +110,21 @@ impl<R: ArrayLike<Dim = Ix1> + Sync> Tabular for ByRow<'_, R> {
             .map(move |row| row.as_view().index_axis_move(Axis(0), column).into_scalar())
     }
 }
+
+// Derived, these would ask for lists that are `Copy` themselves.
+macro_rules! copy {
+    ($($table:ident),*) => {$(
+        impl<L> Copy for $table<'_, L> {}
+
+        impl<L> Clone for $table<'_, L> {
+            fn clone(&self) -> Self {
+                *self
+            }
+        }
+    )*};
+}
+
+copy!(ByColumn, ByRow);
 
 /// A loader's samples as a table.
 pub(crate) struct Records<'a, K, R>(Vec<&'a R>, PhantomData<fn(K)>);

@@ -83,7 +83,8 @@ def one_hot_cases() -> list[Case]:
         groups = encoder.infrequent_categories_ if grouping else [None] * 4
         # Where scikit-learn writes an unknown value as the dropped category, we refuse.
         ambiguous = any(
-            dropped is not None and (unknown == "ignore" or (unknown != "error" and group is None))
+            dropped is not None
+            and (unknown == "ignore" or (unknown != "error" and group is None))
             for dropped, group in zip(drops, groups, strict=True)
         )
         case = {**grouping, "drop": drop, "unknown": unknown, "declared": declared}
@@ -91,7 +92,9 @@ def one_hot_cases() -> list[Case]:
             case["names"] = ",".join(encoder.get_feature_names_out())
             case["hot"] = ["".join(str(int(value)) for value in row) for row in hot]
             decoded = encoder.inverse_transform(hot) if hot.shape[1] else None
-            case["decoded"] = None if decoded is None else decoded[[0, 3, 5, -1]].tolist()
+            case["decoded"] = (
+                None if decoded is None else decoded[[0, 3, 5, -1]].tolist()
+            )
         cases.append(case)
     return cases
 
@@ -115,7 +118,12 @@ def ordinal_cases() -> list[Case]:
             **grouping,
         ).fit(np.array(prepare(TRAIN), dtype=object))
         codes = encoder.transform(np.array(prepare(rows_for(unknown)), dtype=object))
-        options = {**grouping, "unknown": unknown, "missing": missing, "declared": declared}
+        options = {
+            **grouping,
+            "unknown": unknown,
+            "missing": missing,
+            "declared": declared,
+        }
         cases.append({**options, "codes": codes.astype(int).tolist()})
     return cases
 
@@ -129,7 +137,9 @@ def target_cases() -> list[Case]:
     }
     cases = []
     for (kind, y), smooth in itertools.product(targets.items(), ["auto", 0.0, 2.5]):
-        encoder = TargetEncoder(target_type=kind, smooth=smooth, cv=PredefinedSplit(folds))
+        encoder = TargetEncoder(
+            target_type=kind, smooth=smooth, cv=PredefinedSplit(folds)
+        )
         cross_fitted = encoder.fit_transform(TRAIN, y)
         cases.append(
             {
@@ -177,7 +187,9 @@ def hashing_cases() -> Case:
         inputs, [1, 7, 2**20, 2**31 - 2], [True, False], ["float32", "float64"]
     ):
         input_type = "string" if kind == "tokens" else "pair"
-        hasher = FeatureHasher(width, input_type=input_type, alternate_sign=sign, dtype=dtype)
+        hasher = FeatureHasher(
+            width, input_type=input_type, alternate_sign=sign, dtype=dtype
+        )
         matrix = hasher.transform(inputs[kind])
         cases.append(
             {
@@ -207,7 +219,9 @@ def main() -> None:
         "hashing": hashing_cases(),
     }
     text = json.dumps(reference, ensure_ascii=False, separators=(",", ":"))
-    Path(__file__).with_name("scikit_learn.json").write_text(text + "\n", encoding="utf-8")
+    Path(__file__).with_name("scikit_learn.json").write_text(
+        text + "\n", encoding="utf-8"
+    )
 
 
 if __name__ == "__main__":

@@ -1,45 +1,77 @@
 //! Copying scattered rows into a batch.
+//!
+//! Scattered rows defeat the CPU's prefetcher, so a plain loop waits for memory at each. Both ways
+//! here keep the loads of several rows in flight together.
 
+use crate::Element;
 use crate::memory::{Writer, prefetch};
 use crate::simd::vectorize;
 
 const CACHE_LINE: usize = 64;
-/// How far ahead of the copy the loads are asked for. Scattered rows defeat the CPU's own
-/// prefetcher, and each would otherwise wait for memory in turn.
-const LINES_AHEAD: usize = 64;
+/// Rows up to this many bytes are prefetched whole, this many rows ahead.
+const NARROW: usize = 512;
+const AHEAD: usize = 16;
+/// Rows up to this many bytes are copied this many at once. Longer ones stream well alone.
+const WIDE: usize = 16 << 10;
+const TOGETHER: usize = 8;
 
 /// Writes `row(index)` for each of `indices`. Every row is `width` long.
 #[inline]
-pub fn gather_rows<'a, T: Copy + 'a>(
+pub fn gather_rows<'a, T: Element + 'a>(
     row: impl Fn(usize) -> &'a [T],
     width: usize,
     indices: &[usize],
     out: &mut Writer<'_, T>,
 ) {
     if width == 1 {
-        // These loads are short and independent, so the CPU overlaps them unasked.
         out.map(indices, |&index| row(index)[0]);
         return;
     }
-    let per_line = (CACHE_LINE / size_of::<T>().max(1)).max(1);
-    let lines = width.div_ceil(per_line).clamp(1, LINES_AHEAD);
-    let ahead = (LINES_AHEAD / lines).min(indices.len());
-    let warm = |index| {
-        let row = row(index);
-        (0..lines).for_each(|line| prefetch(row, line * per_line));
-        // Rows seldom start on a line, so most reach into one more.
-        prefetch(row, (lines * per_line).min(width).wrapping_sub(1));
+    let per_line = CACHE_LINE / size_of::<T>();
+    if width * size_of::<T>() <= NARROW {
+        let warm = |index| {
+            let row = row(index);
+            // Rows seldom start on a line, so most reach into one more.
+            (0..width.div_ceil(per_line)).for_each(|line| prefetch(row, line * per_line));
+            prefetch(row, width.wrapping_sub(1));
+        };
+        indices.iter().take(AHEAD).for_each(|&index| warm(index));
+        for (slot, &index) in indices.iter().enumerate() {
+            indices
+                .get(slot + AHEAD)
+                .into_iter()
+                .for_each(|&later| warm(later));
+            out.copy(row(index));
+        }
+        return;
+    }
+    let grouped = if width * size_of::<T>() <= WIDE {
+        indices.len() / TOGETHER * TOGETHER
+    } else {
+        0
     };
     vectorize(
         #[inline(always)]
         || {
-            indices[..ahead].iter().for_each(|&index| warm(index));
-            for (slot, &index) in indices.iter().enumerate() {
-                if let Some(&later) = indices.get(slot + ahead) {
-                    warm(later);
-                }
-                out.copy(row(index));
+            for group in indices[..grouped].as_chunks::<TOGETHER>().0 {
+                interleave(group.map(&row), out.fill(TOGETHER * width, T::ZERO));
             }
         },
     );
+    for &index in &indices[grouped..] {
+        out.copy(row(index));
+    }
+}
+
+/// Copies a little of each row in turn.
+#[inline(always)]
+fn interleave<T: Copy>(rows: [&[T]; TOGETHER], out: &mut [T]) {
+    let (width, piece) = (out.len() / TOGETHER, 2 * CACHE_LINE / size_of::<T>());
+    for number in 0..width.div_ceil(piece) {
+        // The last piece overlaps the one before, so that all have a size known in advance.
+        let start = (number * piece).min(width - piece);
+        for (slot, row) in rows.iter().enumerate() {
+            out[slot * width + start..][..piece].copy_from_slice(&row[start..][..piece]);
+        }
+    }
 }
