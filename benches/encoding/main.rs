@@ -75,8 +75,10 @@ fn fitted(c: &mut Criterion) {
                         .unwrap()
                 });
             });
+            let encoder =
+                LazyCell::new(|| OneHotEncoder::<String>::fit(ByColumn(&columns)).unwrap());
             c.bench_function(&format!("one_hot_sparse_transform/{name}"), |b| {
-                let encoder = OneHotEncoder::<String>::fit(ByColumn(&columns)).unwrap();
+                let encoder = &*encoder;
                 b.iter(|| encoder.transform_sparse::<f32>(ByColumn(&columns)).unwrap());
             });
         }

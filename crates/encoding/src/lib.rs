@@ -26,7 +26,7 @@ mod index;
 mod indices;
 mod input;
 mod output;
-mod target;
+mod target_encoding;
 mod vocabulary;
 
 pub use batchwise_tensor_core::{ArrayLike, Collate, Csr, Element, Float, Integer, Ragged};
@@ -40,7 +40,7 @@ pub use fitted::{
 pub use hasher::{Feature, FeatureHasher, FeatureValue};
 pub use indices::{Cumulative, IndexSet, MultiHot, OneHot, one_hot};
 pub use input::{ByColumn, ByRow, Category, Record, Tabular, Value};
-pub use target::{TargetEncoder, TargetFit};
+pub use target_encoding::{TargetEncoder, TargetFit};
 pub use vocabulary::Vocabulary;
 
 /// The names that most programs need.

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{ensure, same_len};
 use crate::index::{Index, check_count};
-use crate::input::blocks;
+use crate::input::{Key, blocks};
 use crate::{Category, Error, Tabular, Value};
 
 /// What looking up one value costs, as [`parallel`] counts it.
@@ -238,12 +238,15 @@ impl<K> Default for Tally<K> {
     }
 }
 
-impl<K: std::hash::Hash + Eq> Tally<K> {
+impl<K> Tally<K> {
     #[inline(always)]
-    fn add<Q>(&mut self, key: &Q, count: u64, borrow: impl Fn(&K) -> &Q, own: impl FnOnce() -> K)
-    where
-        Q: std::hash::Hash + Eq + ?Sized,
-    {
+    fn add<Q: Key + ?Sized>(
+        &mut self,
+        key: &Q,
+        count: u64,
+        borrow: impl Fn(&K) -> &Q,
+        own: impl FnOnce() -> K,
+    ) {
         let number = self.categories.intern(key, borrow, own);
         match self.counts.get_mut(number) {
             Some(total) => *total += count,
@@ -255,8 +258,37 @@ impl<K: std::hash::Hash + Eq> Tally<K> {
 impl<K: Category> Tally<K> {
     /// The categories in rising order, each with the number that it had here.
     pub fn into_sorted(self) -> Vec<(K, usize)> {
-        let mut sorted: Vec<_> = self.categories.into_keys().into_iter().zip(0..).collect();
-        parallel::sort_by(&mut sorted, |left, right| left.0.cmp(&right.0));
+        let keys = self.categories.into_keys();
+        // Strings are compared by eight bytes kept beside them, from where they start to differ.
+        let shared =
+            keys.iter()
+                .filter_map(Key::text)
+                .map(str::as_bytes)
+                .reduce(|shared, bytes| {
+                    &shared[..shared
+                        .iter()
+                        .zip(bytes)
+                        .take_while(|(left, right)| left == right)
+                        .count()]
+                });
+        let shared = shared.map_or(0, <[u8]>::len);
+        let lead = |key: &K| {
+            let bytes = key
+                .text()
+                .map_or(&[][..], |text| &text.as_bytes()[shared..]);
+            u64::from_be_bytes(std::array::from_fn(|at| {
+                bytes.get(at).copied().unwrap_or(0)
+            }))
+        };
+        let mut sorted: Vec<_> = keys
+            .into_iter()
+            .zip(0..)
+            .map(|(key, number)| (lead(&key), key, number))
+            .collect();
+        parallel::sort_by(&mut sorted, Ord::cmp);
         sorted
+            .into_iter()
+            .map(|(_, key, number)| (key, number))
+            .collect()
     }
 }

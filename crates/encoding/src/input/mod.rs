@@ -5,5 +5,5 @@ mod value;
 
 pub use table::{ByColumn, ByRow, Tabular};
 pub(crate) use table::{Labels, Records, blocks};
-pub(crate) use value::describe;
 pub use value::{Category, Record, Value};
+pub(crate) use value::{Key, describe};

@@ -1,3 +1,4 @@
+use std::any::Any;
 use std::borrow::{Borrow, Cow};
 use std::fmt::Debug;
 use std::hash::Hash;
@@ -6,6 +7,30 @@ use std::hash::Hash;
 pub trait Category: Ord + Hash + Clone + Debug + Send + Sync + 'static {}
 
 impl<K: Ord + Hash + Clone + Debug + Send + Sync + 'static> Category for K {}
+
+/// A category as it is looked up: the category type itself, or `str`.
+pub trait Key: Hash + Eq + Debug + Sync {
+    /// The key, if it is a string. Strings have quicker ways to be found and sorted.
+    fn text(&self) -> Option<&str>;
+}
+
+impl<K: Category> Key for K {
+    #[inline(always)]
+    fn text(&self) -> Option<&str> {
+        // The compiler settles this for each type.
+        let any: &dyn Any = self;
+        any.downcast_ref()
+            .map(String::as_str)
+            .or(any.downcast_ref::<&str>().copied())
+    }
+}
+
+impl Key for str {
+    #[inline(always)]
+    fn text(&self) -> Option<&str> {
+        Some(self)
+    }
+}
 
 /// One value of the category type `K`: owned or borrowed, and in an `Option` if it can be missing.
 /// For `String`, a `&str` will do.
@@ -18,7 +43,7 @@ impl<K: Ord + Hash + Clone + Debug + Send + Sync + 'static> Category for K {}
 )]
 pub trait Value<K>: Sync {
     /// The borrowed form of `K` that is looked up.
-    type Key: ?Sized + Hash + Eq + Debug + Sync;
+    type Key: Key + ?Sized;
 
     /// The value, or `None` if it is missing.
     fn key(&self) -> Option<&Self::Key>;

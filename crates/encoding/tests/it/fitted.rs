@@ -323,3 +323,23 @@ proptest! {
         assert_eq!(builder.fit_vocabulary(merged).unwrap(), builder.fit(ByRow(&rows)).unwrap());
     }
 }
+
+#[test]
+fn strings_that_differ_in_one_byte_or_in_length_are_told_apart() -> Outcome {
+    let mut labels = std::collections::BTreeSet::new();
+    for (len, filler) in (0..20).flat_map(|len| [(len, "\0"), (len, "a")]) {
+        labels.insert(filler.repeat(len));
+        labels.extend(
+            (0..len).map(|at| format!("{}b{}", filler.repeat(at), filler.repeat(len - at - 1))),
+        );
+    }
+    let encoder = LabelEncoder::<String>::fit(labels.iter().rev())?;
+    assert!(encoder.classes().iter().eq(&labels));
+    assert!(
+        encoder
+            .transform::<usize>(labels.iter().map(String::as_str))?
+            .into_iter()
+            .eq(0..labels.len())
+    );
+    Ok(())
+}
