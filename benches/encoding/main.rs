@@ -75,6 +75,14 @@ fn fitted(c: &mut Criterion) {
                         .unwrap()
                 });
             });
+            c.bench_function(&format!("ordinal_fit_transform/{name}"), |b| {
+                let table = ByColumn(&columns);
+                b.iter(|| {
+                    OrdinalEncoder::<String>::builder()
+                        .fit_transform::<u32>(table)
+                        .unwrap()
+                });
+            });
             let encoder =
                 LazyCell::new(|| OneHotEncoder::<String>::fit(ByColumn(&columns)).unwrap());
             c.bench_function(&format!("one_hot_sparse_transform/{name}"), |b| {

@@ -143,6 +143,10 @@ impl<K> Index<K> {
     #[inline(never)]
     fn push(&mut self, entry: Entry, key: K) -> u32 {
         let number = self.keys.len() as u32;
+        // Collisions cost mispredicted branches, and a small table can afford the room to avoid them.
+        if self.keys.len() <= 1024 && self.entries.capacity() < 4 * self.keys.len() {
+            self.reserve(7 * self.keys.len());
+        }
         self.keys.push(key);
         self.entries.insert_unique(
             entry.hash(&self.hasher),

@@ -26,6 +26,7 @@ mod index;
 mod indices;
 mod input;
 mod output;
+mod seen;
 mod target_encoding;
 mod vocabulary;
 

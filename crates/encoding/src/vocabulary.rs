@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{ensure, same_len};
 use crate::index::{Index, check_count};
-use crate::input::{Key, blocks};
+use crate::input::Key;
+use crate::seen::Seen;
 use crate::{Category, Error, Tabular, Value};
 
 /// What looking up one value costs, as [`parallel`] counts it.
@@ -128,31 +129,19 @@ impl<K: Category> Vocabulary<K> {
     ///
     /// [`Error::Shape`] for a ragged table or another number of columns than before.
     pub fn update<V: Value<K>>(&mut self, table: impl Tabular<Cell = V>) -> Result<(), Error> {
-        self.count(&table)
+        self.count::<V>(&Seen::new(&table, false)?)
     }
 
-    pub(crate) fn count<V: Value<K>>(
-        &mut self,
-        table: &impl Tabular<Cell = V>,
-    ) -> Result<(), Error> {
-        let (rows @ 1.., Some(width)) = table.shape()? else {
+    pub(crate) fn count<V: Value<K>>(&mut self, seen: &Seen<'_, V::Key>) -> Result<(), Error> {
+        let Seen {
+            rows: rows @ 1..,
+            width,
+            ref chunks,
+            ..
+        } = *seen
+        else {
             return Ok(());
         };
-        // Each chunk counts borrowed keys, so a category is copied once however often it comes.
-        let chunks = parallel::map_chunks(rows, width * LOOKUP_COST, |rows| {
-            let mut tallies: Vec<Tally<&V::Key>> = (0..width).map(|_| Tally::default()).collect();
-            for block in blocks(rows) {
-                for (column, tally) in tallies.iter_mut().enumerate() {
-                    table
-                        .column(column, block.clone())
-                        .for_each(|value| match value.key() {
-                            Some(key) => tally.add(key, 1, |key| key, || key),
-                            None => tally.missing += 1,
-                        });
-                }
-            }
-            tallies
-        });
         let most = |column: usize| {
             chunks
                 .iter()
@@ -161,6 +150,12 @@ impl<K: Category> Vocabulary<K> {
         };
         self.admit(rows as u64, (0..width).map(most).collect())?;
         let absorb = |(column, tally): (usize, &mut Tally<K>)| {
+            // Growing a large table step by step costs more than the room that repeats leave unused.
+            tally.categories.reserve(if most(column) > rows / 2 {
+                most(column) / 2
+            } else {
+                0
+            });
             for Tally {
                 categories,
                 counts,

@@ -3,6 +3,7 @@ use serde::{Deserialize, Serialize};
 use super::lookup::{known, look_up, unknown};
 use super::{Column, Missing};
 use crate::error::{ensure, same_len};
+use crate::seen::Seen;
 use crate::vocabulary::Tally;
 use crate::{Category, Error, Place, Tabular, Value, Vocabulary};
 
@@ -122,15 +123,16 @@ impl<K: Category, O> Builder<K, O> {
         }
     }
 
-    /// Counts `table` and fits the columns. `missing_apart` is whether missing values have a code
-    /// outside the columns'.
+    /// Fits the columns to what was `seen` of `table`. `missing_apart` is whether missing values
+    /// have a code outside the columns'.
     pub(super) fn fit_columns<V: Value<K>>(
         &self,
         table: &impl Tabular<Cell = V>,
+        seen: &Seen<'_, V::Key>,
         missing_apart: bool,
     ) -> Result<Vec<Column<K>>, Error> {
         let mut vocabulary = Vocabulary::new();
-        vocabulary.count(table)?;
+        vocabulary.count::<V>(seen)?;
         let (columns, undeclared) = self.columns(vocabulary, missing_apart)?;
         if undeclared.is_some() {
             // Only counts were kept, so the row has to be found again.

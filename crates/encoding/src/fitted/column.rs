@@ -95,8 +95,8 @@ impl<K> Column<K> {
     }
 
     #[inline(always)]
-    pub(crate) fn code<V: Value<K>>(&self, value: &V) -> u32 {
-        match value.key() {
+    pub(crate) fn code<V: Value<K>>(&self, key: Option<&V::Key>) -> u32 {
+        match key {
             Some(key) => match self.index.get::<V>(key) {
                 Some(number) if number < self.frequent => number,
                 Some(_) => self.after_missing(),

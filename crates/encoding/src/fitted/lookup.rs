@@ -36,22 +36,24 @@ pub(crate) fn look_up<K: Category, V: Value<K>, T: Element>(
                 let out = out.fill(block.len() * width, T::ZERO);
                 let mut fault: Option<(usize, usize, &V)> = None;
                 for (number, column) in columns.iter().enumerate() {
-                    table
-                        .column(number, block.clone())
-                        .enumerate()
-                        .for_each(|(offset, value)| {
-                            match convert(number, value, column.code(value)) {
-                                Some(converted) => out[offset * width + number] = converted,
-                                None if fault.is_none_or(|first| offset < first.0) => {
-                                    fault = Some((offset, number, value))
-                                }
-                                None => {}
+                    for (offset, value) in table.column(number, block.clone()).enumerate() {
+                        match convert(number, value, column.code::<V>(value.key())) {
+                            Some(converted) => out[offset * width + number] = converted,
+                            None if fault.is_none_or(|first| offset < first.0) => {
+                                fault = Some((offset, number, value))
                             }
-                        });
+                            None => {}
+                        }
+                    }
                 }
                 if let Some((offset, number, value)) = fault {
                     let place = Place::cell(columns[number].name(), block.start + offset);
-                    return Err(refuse(place, number, value, columns[number].code(value)));
+                    return Err(refuse(
+                        place,
+                        number,
+                        value,
+                        columns[number].code::<V>(value.key()),
+                    ));
                 }
             }
             Ok(())

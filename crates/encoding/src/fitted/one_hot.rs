@@ -9,6 +9,7 @@ use super::lookup::{known, look_up, unique_names, unknown};
 use super::{Builder, Column, Decoded, Unknown};
 use crate::error::{ensure, same_len};
 use crate::output::{self, mark_rows, read_marks};
+use crate::seen::Seen;
 use crate::{Category, Error, Place, Tabular, Value, Vocabulary};
 
 /// In place of an output column, for a value that turns none on.
@@ -148,7 +149,7 @@ impl<K: Category> Builder<K, OneHotOptions> {
     /// [`Error::Invalid`] for options that clash, such as dropping a category while ignoring
     /// unknown values, which would then pass for it.
     pub fn fit(&self, table: impl Tabular<Cell: Value<K>>) -> Result<OneHotEncoder<K>, Error> {
-        self.encoder(self.fit_columns(&table, false)?)
+        self.encoder(self.fit_columns(&table, &Seen::new(&table, false)?, false)?)
     }
 
     /// As [`fit`](#method.fit), from counts. With declared categories, they may be empty.

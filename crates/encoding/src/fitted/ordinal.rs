@@ -7,6 +7,7 @@ use super::lookup::{known, look_up, unknown_or_narrow};
 use super::{Builder, Column, Decoded, Unknown};
 use crate::error::{ensure, same_len};
 use crate::output::{self, exactly};
+use crate::seen::Seen;
 use crate::{Category, Error, Place, Tabular, Value, Vocabulary};
 
 /// A table of categories to a table of codes, as scikit-learn's `OrdinalEncoder`.
@@ -110,7 +111,43 @@ impl<K: Category> Builder<K, OrdinalOptions> {
     /// [`Error::Empty`], [`Error::Shape`], [`Error::Unknown`] for a value that was not declared, and
     /// [`Error::Invalid`] for options that clash, such as a code that a category has.
     pub fn fit(&self, table: impl Tabular<Cell: Value<K>>) -> Result<OrdinalEncoder<K>, Error> {
-        self.encoder(self.fit_columns(&table, self.options.missing_code.is_some())?)
+        let seen = Seen::new(&table, false)?;
+        self.encoder(self.fit_columns(&table, &seen, self.options.missing_code.is_some())?)
+    }
+
+    /// As [`Self::fit`] and then [`OrdinalEncoder::transform`], reading the table only once.
+    ///
+    /// # Errors
+    ///
+    /// As those two.
+    pub fn fit_transform<T: Element>(
+        &self,
+        table: impl Tabular<Cell: Value<K>>,
+    ) -> Result<(OrdinalEncoder<K>, Array2<T>), Error> {
+        self.in_one_pass(table)
+    }
+
+    fn in_one_pass<T: Element, V: Value<K>>(
+        &self,
+        table: impl Tabular<Cell = V>,
+    ) -> Result<(OrdinalEncoder<K>, Array2<T>), Error> {
+        let seen = Seen::new(&table, true)?;
+        let encoder =
+            self.encoder(self.fit_columns(&table, &seen, self.options.missing_code.is_some())?)?;
+        let convert = |column: usize, key: Option<&V::Key>| {
+            exactly(encoder.code(
+                column,
+                key.is_none(),
+                encoder.columns[column].code::<V>(key),
+            )?)
+        };
+        let shape = (seen.rows, encoder.columns.len());
+        let codes = match seen.encode(convert)? {
+            Some(codes) => Array2::from_shape_vec(shape, codes).expect("a code for each cell"),
+            // This fails too, and names the cell.
+            None => encoder.transform(table)?,
+        };
+        Ok((encoder, codes))
     }
 
     /// As [`Self::fit`], from counts. With declared categories, they may be empty.
@@ -166,9 +203,13 @@ impl<K: Category> OrdinalEncoder<K> {
         let (rows, codes) = look_up(
             &self.columns,
             &table,
-            |column, value, code| exactly(self.code(column, value, code)?),
+            |column, value, code| exactly(self.code(column, value.key().is_none(), code)?),
             |place, column, value, code| {
-                unknown_or_narrow::<K, T>(place, value, self.code(column, value, code))
+                unknown_or_narrow::<K, T>(
+                    place,
+                    value,
+                    self.code(column, value.key().is_none(), code),
+                )
             },
         )?;
         Ok(
@@ -178,8 +219,8 @@ impl<K: Category> OrdinalEncoder<K> {
     }
 
     #[inline(always)]
-    fn code(&self, column: usize, value: &impl Value<K>, code: u32) -> Option<i64> {
-        if value.key().is_none() && self.missing_code.is_some() {
+    fn code(&self, column: usize, missing: bool, code: u32) -> Option<i64> {
+        if missing && self.missing_code.is_some() {
             return self.missing_code;
         }
         known(code).map(i64::from).or_else(|| match self.unknown {

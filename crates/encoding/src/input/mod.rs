@@ -3,7 +3,7 @@
 mod table;
 mod value;
 
+pub(crate) use table::{BLOCK, Labels, Records, blocks};
 pub use table::{ByColumn, ByRow, Tabular};
-pub(crate) use table::{Labels, Records, blocks};
 pub use value::{Category, Record, Value};
 pub(crate) use value::{Key, describe};

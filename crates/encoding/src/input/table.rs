@@ -180,10 +180,11 @@ fn common_len(
     Ok(Some(first))
 }
 
+pub(crate) const BLOCK: usize = 512;
+
 /// Cuts rows into blocks that stay in cache while each of their columns is read in turn.
 #[inline]
 pub(crate) fn blocks(rows: Range<usize>) -> impl Iterator<Item = Range<usize>> {
-    const BLOCK: usize = 256;
     rows.clone()
         .step_by(BLOCK)
         .map(move |start| start..rows.end.min(start + BLOCK))

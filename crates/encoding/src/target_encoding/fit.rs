@@ -9,6 +9,7 @@ use super::TargetEncoder;
 use super::totals::{Kind, Moments, Totals};
 use crate::error::{ensure, same_len};
 use crate::fitted::{Column, Missing, column_names};
+use crate::seen::Seen;
 use crate::vocabulary::{LOOKUP_COST, Tally};
 use crate::{Category, Error, Tabular, Value, Vocabulary};
 
@@ -236,7 +237,7 @@ impl<K: Category> TargetFit<K> {
         same_len("the number of targets", targets.len(), table.shape()?.0)?;
         kind.check_targets(targets)?;
         let mut seen = Vocabulary::new();
-        seen.count(table)?;
+        seen.count::<V>(&Seen::new(table, false)?)?;
         self.absorb_vocabulary(Cow::Owned(seen))?;
         let mut groups = vec![Vec::new(); self.totals.len()];
         let columns = self

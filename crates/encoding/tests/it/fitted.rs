@@ -116,6 +116,10 @@ fn a_code_that_does_not_fit_is_an_error() -> Outcome {
         LabelEncoder::<i32>::fit(&values)?.transform::<u8>(&values),
         Err(Error::Narrow { .. })
     ));
+    assert_eq!(
+        message(OrdinalEncoder::<i32>::builder().fit_transform::<u8>(&values)),
+        error
+    );
     let negative = OrdinalEncoder::<i32>::builder()
         .handle_unknown(Unknown::Code(-1))
         .fit([0])?;
@@ -272,6 +276,10 @@ fn a_large_fit_is_the_same_on_any_threads() -> Outcome {
     };
     let alone = on_threads(1, run);
     assert_eq!(alone.0, table);
+    assert_eq!(
+        OrdinalEncoder::builder().fit_transform(&table)?,
+        (alone.1.clone(), alone.0.clone())
+    );
     assert_eq!(on_threads(5, run), alone);
     Ok(())
 }

@@ -109,7 +109,15 @@ fn ordinal_codes() -> Outcome {
         if let Some(code) = case["missing"].as_i64() {
             builder = builder.encoded_missing_value(code);
         }
-        let codes = builder.fit(ByRow(&train))?.transform::<f64>(ByRow(&test))?;
+        let (encoder, trained) = builder.fit_transform::<i8>(ByRow(&train))?;
+        assert_eq!(
+            (&encoder, trained),
+            (
+                &builder.fit(ByRow(&train))?,
+                encoder.transform(ByRow(&train))?
+            )
+        );
+        let codes = encoder.transform::<f64>(ByRow(&test))?;
         assert_eq!(rows(codes), read::<Vec<Vec<f64>>>(&case["codes"]), "{case}");
     }
     Ok(())
