@@ -1,4 +1,8 @@
 //! The core of the public API, written as the calls a user makes.
+#![allow(
+    clippy::needless_borrows_for_generic_args,
+    reason = "borrowed input is what is being pinned"
+)]
 
 use batchwise::dataloader::dataset;
 use batchwise::ndarray::{Array1, Array2, array};
