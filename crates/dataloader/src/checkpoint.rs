@@ -66,15 +66,13 @@ impl Checkpoint {
     pub(crate) fn resume(self, saved: Option<Self>) -> Result<Self, Error> {
         let Some(saved) = saved else { return Ok(self) };
         same("order", Some(&saved.order), Some(&self.order))?;
-        same_length(saved.samples, self.samples)?;
+        // A stream's length is checked when it is opened.
+        same("data length", saved.samples, self.samples.or(saved.samples))?;
         same("seed", saved.seed, self.seed)?;
         same("shuffle window", saved.window, self.window)?;
         let what = "hash of the order's weights, sizes or sampled batches";
         same(what, saved.fingerprint, self.fingerprint)?;
-        Ok(Self {
-            samples: self.samples.or(saved.samples),
-            ..saved
-        })
+        Ok(saved)
     }
 
     /// Refuses a position inside an epoch that has only `len` samples.

@@ -68,8 +68,8 @@ impl TokenWindows {
     ///
     /// [`Error::Option`] unless `0 < step <= len`. [`Error::File`] if the file cannot be opened,
     /// ends inside an id or a window, or is a `.npy` file. The file does not state its width, so
-    /// the wrong one is told from the first 65,536 ids: a `u32` of 2^24 or more, or every second
-    /// `u16` being next to nothing.
+    /// the wrong one is told from the first 65,536 ids: a `u32` of 2^24 or more, one of 2^20 or
+    /// more where all are pairs of small `u16`s, or every second `u16` being next to nothing.
     pub fn open<T: Token>(self, path: impl AsRef<Path>) -> Result<MappedArray<T, Ix2>, Error> {
         let Self {
             len,
@@ -109,14 +109,16 @@ fn count<T: Token>(bytes: &[u8]) -> Result<usize, BoxError> {
         )
         .into());
     }
-    let mut largest = [0; 2];
+    let (mut largest, mut bits) = ([0; 2], 0);
     for (position, id) in bytes.chunks_exact(width).take(PROBED).enumerate() {
-        largest[position % 2] = bytemuck::pod_read_unaligned::<T>(id)
-            .to_i64()
-            .max(largest[position % 2]);
+        let id = bytemuck::pod_read_unaligned::<T>(id).to_i64();
+        largest[position % 2] = id.max(largest[position % 2]);
+        bits |= id;
     }
     let [even, odd] = largest;
-    if even.max(odd) > LARGEST_ID {
+    // Two ids of a vocabulary of characters or bytes stay below `LARGEST_ID`, but leave a gap.
+    let small_pairs = even.max(odd) >= 1 << 20 && bits & 0xff00 == 0 && bytes.len() >= 32;
+    if even.max(odd) > LARGEST_ID || small_pairs {
         return Err(format!("it has id {}, so it looks like u16 tokens", even.max(odd)).into());
     }
     if width == 2 && bytes.len() >= 32 && odd * 4096 < even {

@@ -50,6 +50,10 @@ impl Part {
             } else {
                 draws
             };
+            if end == first_draw && draws > 0 {
+                let enough = format_args!("enough for part {part}, which would never be drawn");
+                return Err(Error::option("the number of draws", draws, enough));
+            }
             let cycle = Permutation::new(lengths[part], seed.split("mixture part", 0, part as u64));
             parts.push(Self {
                 first_sample,

@@ -110,7 +110,8 @@ impl Order {
     /// `lengths` are given, in the proportions of `weights` to the nearest sample.
     ///
     /// Each part is gone through in turn across epochs: a large one goes on where it stopped, and a
-    /// small one repeats all its samples equally often.
+    /// small one repeats all its samples equally often. A weight above 0 that comes to no draw at all
+    /// is an error when the loader is built.
     pub fn mixture(
         seed: u64,
         lengths: impl IntoIterator<Item: Borrow<usize>>,

@@ -46,11 +46,11 @@ impl Runner {
     }
 
     pub fn checkpoint(&self) -> Checkpoint {
-        lock(&self.progress).at.clone()
+        lock(&self.progress).current().at.clone()
     }
 
     pub fn stats(&self) -> Stats {
-        lock(&self.progress).stats.clone()
+        lock(&self.progress).current().stats.clone()
     }
 }
 
@@ -58,7 +58,8 @@ impl Runner {
 ///
 /// After a bad sample or a failed collate, the pass can go on with the next batch. The failed one
 /// counts as handed out only then, so a checkpoint taken on the error tries it again. Any other
-/// error ends the pass.
+/// error ends the pass. A pass that ends or is dropped before its first batch leaves the loader as
+/// it was.
 #[must_use = "a pass does nothing until it is iterated"]
 pub struct Batches<P: Pass> {
     active: Option<Active<P>>,
@@ -212,7 +213,6 @@ impl<P: Pass> Active<P> {
         let asked = Instant::now();
         let step = self.take_step(asked);
         let waited = asked.elapsed();
-        self.taken += 1;
         let Step {
             batch,
             samples,
@@ -224,10 +224,13 @@ impl<P: Pass> Active<P> {
             Ok(step) => step,
             Err(error) => {
                 self.ended = true;
-                self.record(|progress| progress.stats.waited += waited);
+                if self.taken > 0 {
+                    self.record(|progress| progress.stats.waited += waited);
+                }
                 return Some(Err(error));
             }
         };
+        self.taken += 1;
         let budget = self.runner.skips - self.skipped;
         let over = (failures.len() > budget)
             .then(|| failures.drain(budget..).next())
@@ -263,9 +266,8 @@ impl<P: Pass> Active<P> {
 
     #[inline]
     fn record(&self, change: impl FnOnce(&mut Progress)) {
-        let mut progress = lock(&self.runner.progress);
-        if progress.is_latest(self.ticket) {
-            change(&mut progress);
+        if let Some(progress) = lock(&self.runner.progress).take_over(self.ticket) {
+            change(progress);
         }
     }
 }

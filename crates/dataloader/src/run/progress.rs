@@ -28,7 +28,7 @@ pub struct Skipped {
     pub error: Arc<dyn std::error::Error + Send + Sync>,
 }
 
-/// Where a loader is. Only its latest pass moves it.
+/// Where a loader is. A pass takes over from earlier ones with its first step.
 #[derive(Debug)]
 pub(crate) struct Progress {
     pub at: Checkpoint,
@@ -40,6 +40,8 @@ pub(crate) struct Progress {
     /// The number of the latest pass, and whether it has begun its epoch and not ended it.
     pass: u64,
     open: bool,
+    /// Where the loader still is, while the latest pass has taken no step.
+    before: Option<Box<Self>>,
 }
 
 /// A pass's number, and where it starts.
@@ -60,6 +62,7 @@ impl Progress {
             ranks_must_agree,
             pass: 0,
             open: false,
+            before: None,
         }
     }
 
@@ -79,10 +82,15 @@ impl Progress {
             });
         }
         let (epoch, position) = self.upcoming();
+        let before = Self {
+            at: self.at.clone(),
+            stats: std::mem::take(&mut self.stats),
+            before: self.before.take(),
+            ..*self
+        };
         self.resumed = self.resumed.filter(|resumed| resumed.0 == epoch);
         self.move_to(epoch, position);
-        self.open = true;
-        self.stats = Stats::default();
+        (self.open, self.before) = (true, Some(Box::new(before)));
         Ok(Ticket {
             pass: self.pass,
             epoch,
@@ -97,12 +105,29 @@ impl Progress {
 
     fn move_to(&mut self, epoch: u64, position: usize) {
         (self.at.epoch, self.at.position) = (epoch, position);
-        self.open = false;
+        (self.open, self.before) = (false, None);
         self.pass += 1;
     }
 
-    pub fn is_latest(&self, ticket: Ticket) -> bool {
-        self.pass == ticket.pass
+    /// What has been handed out, which a pass that has taken no step does not change.
+    pub fn current(&self) -> &Self {
+        self.before.as_deref().map_or(self, Self::current)
+    }
+
+    /// The progress of `ticket`'s pass, unless a later pass has taken over.
+    fn of(&mut self, ticket: Ticket) -> Option<&mut Self> {
+        if self.pass == ticket.pass {
+            return Some(self);
+        }
+        self.before.as_mut()?.of(ticket)
+    }
+
+    /// As [`Self::of`], for a pass that has taken a step and so takes over from earlier ones.
+    #[inline]
+    pub fn take_over(&mut self, ticket: Ticket) -> Option<&mut Self> {
+        let progress = self.of(ticket)?;
+        progress.before = None;
+        Some(progress)
     }
 
     /// Counts a step as handed out. `next` is the position after it, or `None` at the end.
@@ -116,10 +141,12 @@ impl Progress {
         }
     }
 
-    /// Takes back a pass that handed out nothing, so that it costs no epoch.
+    /// Takes back a pass that handed out nothing, so that the loader is as it was.
     pub fn withdraw(&mut self, ticket: Ticket) {
-        if self.is_latest(ticket) {
-            self.open = false;
+        if let Some(progress) = self.of(ticket)
+            && let Some(before) = progress.before.take()
+        {
+            *progress = *before;
         }
     }
 }

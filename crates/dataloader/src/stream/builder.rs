@@ -68,7 +68,8 @@ impl<D: Stream, X: Transform<D::Item>, C, W> Builder<Streamed<D, X>, C, W> {
     /// # Errors
     ///
     /// [`Error::Option`] for bad options, and [`Error::Checkpoint`] for a checkpoint of another
-    /// order. A stream that proves to have another length gives that error as its first batch.
+    /// order. Resumed inside an epoch, a stream that states another length, or ends before the
+    /// position, gives that error as its first batch.
     pub fn build(self) -> Result<StreamLoader<D, X, C, W>, Error>
     where
         C: Batcher<Samples<X::Output>>,

@@ -92,6 +92,7 @@ impl<I: Iterator> Cutter<I> {
         // Enough to tell whether this step is the last, or must lend rows to the last.
         let whole = size.saturating_mul(shard.world());
         let wanted = whole.saturating_add(if drop_last { whole } else { shard.world() });
+        self.reader.reserve(&mut self.ahead, wanted)?;
         self.reader.fill(&mut self.ahead, wanted, X::is_fault);
         if number == 0 {
             Checkpoint::check_position(self.position, self.reader.read)?;

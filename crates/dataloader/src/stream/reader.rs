@@ -1,5 +1,7 @@
 use batchwise_tensor_core::Rng;
 
+use crate::Error;
+
 /// A stream's items in the order that they are handed out.
 pub(super) struct Reader<I: Iterator> {
     /// `None` once it has ended, since an iterator may start again after that.
@@ -38,6 +40,23 @@ impl<I: Iterator> Reader<I> {
 
     pub fn shuffles(&self) -> bool {
         self.window.is_some()
+    }
+
+    /// Makes room for as many of `len` items as the stream promises, or refuses a size that
+    /// growing to would abort.
+    #[inline]
+    pub fn reserve(&self, block: &mut Block<I::Item>, len: usize) -> Result<(), Error> {
+        let promised = self
+            .stream
+            .as_ref()
+            .map_or(0, |stream| stream.size_hint().0);
+        let more = promised.min(len - block.items.len());
+        block.items.try_reserve(more).map_err(|_| {
+            Error::Memory(batchwise_tensor_core::Error::TooLarge {
+                shape: vec![more],
+                element_bytes: size_of::<I::Item>(),
+            })
+        })
     }
 
     /// Adds items until `block` has `len` of them, or there are no more.

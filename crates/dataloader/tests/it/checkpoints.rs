@@ -286,3 +286,61 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_pass_that_hands_out_nothing_moves_neither_checkpoint_nor_counters() -> Outcome {
+    let loader = numbers(10).batch_size(2).shuffle(7).build()?;
+    let mut batches = loader.iter();
+    batches.next();
+    let at = loader.checkpoint();
+    assert_eq!(loader.iter().len(), 5);
+    assert_eq!((loader.checkpoint(), loader.stats().batches), (at, 1));
+    batches.next();
+    assert_eq!(loader.checkpoint().position(), 4);
+
+    let opened = std::cell::Cell::new(false);
+    let once = batchwise_dataloader::stream::reopen(|| match opened.replace(true) {
+        false => Ok(0..10),
+        true => Err("gone".into()),
+    });
+    let loader = StreamLoader::builder(once).build()?;
+    loader.iter().next();
+    let at = loader.checkpoint();
+    assert!(message(loader.iter().next().unwrap()).contains("gone"));
+    assert_eq!(loader.checkpoint(), at);
+    Ok(())
+}
+
+#[test]
+fn a_stream_that_ends_before_the_checkpoint_is_refused_on_every_pass() -> Outcome {
+    let builder = |len: usize| {
+        let open = move || Ok((0..len).filter(|_| true));
+        StreamLoader::builder(batchwise_dataloader::stream::reopen(open))
+    };
+    let loader = builder(9).build()?;
+    loader.iter().nth(5);
+    let shorter = builder(4).resume(loader.checkpoint()).build()?;
+    for _ in 0..2 {
+        assert!(message(shorter.iter().next().unwrap()).contains("more than 6"));
+    }
+    Ok(())
+}
+
+#[test]
+fn a_checkpoint_that_lost_its_length_is_refused() -> Outcome {
+    let text = r#"{"version":1,"epoch":0,"position":3,"order":"shuffled","seed":1}"#;
+    let builder = numbers(20).shuffle(1).resume(serde_json::from_str(text)?);
+    assert!(message(builder.build()).contains("data length is not set"));
+    Ok(())
+}
+
+#[test]
+fn a_pass_that_is_started_early_hides_nothing_of_the_one_before() -> Outcome {
+    let loader = numbers(4).batch_size(2).shuffle(7).workers(1).build()?;
+    let passes: Vec<_> = (0..3).map(|_| loader.iter()).collect();
+    let at = || (loader.checkpoint().epoch(), loader.checkpoint().position());
+    let seen: Vec<_> = passes.into_iter().flatten().take(4).map(|_| at()).collect();
+    assert_eq!((seen, at()), (vec![(0, 2), (1, 0), (1, 2), (2, 0)], (2, 0)));
+    assert_eq!((lists(&loader).len(), at()), (2, (3, 0)));
+    Ok(())
+}

@@ -228,3 +228,22 @@ fn a_stream_that_panics_ends_the_pass_with_an_error() -> Outcome {
     }
     Ok(())
 }
+
+#[test]
+fn sizes_that_cannot_be_held_are_errors() -> Outcome {
+    let stream = StreamLoader::builder(0..1usize << 50).batch_size(1 << 50);
+    for builder in [stream.clone(), stream.shuffle(1)] {
+        let first = builder.build()?.into_iter().next();
+        assert!(matches!(first, Some(Err(Error::Memory(_)))));
+    }
+    let vast = dataset::from_fn(1 << 63, Ok);
+    let first = DataLoader::builder(vast)
+        .batch_size(1 << 50)
+        .build()?
+        .iter()
+        .next();
+    assert!(matches!(first, Some(Err(Error::Memory(_)))));
+    let twice = DataLoader::builder(dataset::concat([vast, vast]));
+    assert!(message(twice.build()).contains("length of the concat"));
+    Ok(())
+}

@@ -100,3 +100,12 @@ fn a_token_file_of_another_width_or_kind_says_so() -> Outcome {
     assert_eq!(windows.open::<u16>(file(&[]))?.view().nrows(), 0);
     Ok(())
 }
+
+#[test]
+fn u16_ids_of_characters_are_not_taken_for_u32() -> Outcome {
+    let file = tempfile::NamedTempFile::new()?;
+    std::fs::write(&file, Vec::from_iter((0..64u16).flat_map(u16::to_ne_bytes)))?;
+    assert!(message(TokenWindows::new(4).open::<u32>(&file)).contains("looks like u16"));
+    assert_eq!(TokenWindows::new(4).open::<u16>(&file)?.view().nrows(), 16);
+    Ok(())
+}

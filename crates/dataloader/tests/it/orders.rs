@@ -192,3 +192,9 @@ fn orders_that_cannot_be_drawn_are_refused() {
         assert!(error.contains(expected), "{error}");
     }
 }
+
+#[test]
+fn a_mixture_refuses_a_part_that_it_would_never_draw() {
+    let order = Order::mixture(1, [5, 5], [1.0, 0.001], 100);
+    assert!(message(numbers(10).order(order).build()).contains("part 1"));
+}
