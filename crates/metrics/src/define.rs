@@ -45,6 +45,9 @@ macro_rules! metric {
             metric: $crate::define::Tag<$name>,
             $($(#[$attribute])* $field: $type,)*
             state: $state,
+            /// An option that changed after rows were counted. The state is unusable until a reset.
+            #[serde(skip)]
+            late_option: Option<&'static str>,
         }
 
         impl $name {
@@ -56,6 +59,7 @@ macro_rules! metric {
                     metric: Default::default(),
                     $($field: $default,)*
                     state: Default::default(),
+                    late_option: None,
                 }
             }
 
@@ -69,7 +73,13 @@ macro_rules! metric {
 
             #[inline]
             fn with_state(&self, state: $state) -> Self {
-                Self { version: self.version, metric: Default::default(), $($field: Clone::clone(&self.$field),)* state }
+                Self { version: self.version, metric: Default::default(), $($field: Clone::clone(&self.$field),)* state, late_option: None }
+            }
+
+            /// The state, unless it was counted under other options.
+            #[inline]
+            fn counted(&self) -> $crate::Result<&$state> {
+                self.late_option.map_or(Ok(&self.state), |name| Err($crate::Error::LateOption { name }))
             }
         }
 
@@ -96,7 +106,7 @@ macro_rules! metric {
             #[inline]
             fn check_merge(&self, other: &Self) -> $crate::Result<()> {
                 $($crate::error::same(stringify!($field), &self.$field, &other.$field)?;)*
-                $crate::state::State::check_merge(&self.state, &other.state)
+                $crate::state::State::check_merge(self.counted()?, other.counted()?)
             }
 
             #[inline]
@@ -106,12 +116,14 @@ macro_rules! metric {
 
             fn compute(&self) -> $crate::Result<$output> {
                 self.check()?;
+                self.counted()?;
                 let compute: fn(&Self) -> $crate::Result<$output> = $compute;
                 $crate::define::refuse_nan(compute(self)?)
             }
 
             fn reset(&mut self) {
                 self.state = Default::default();
+                self.late_option = None;
             }
 
             $($($item)*)?
@@ -123,6 +135,7 @@ macro_rules! metric {
 
         impl serde::Serialize for $name {
             fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                self.counted().map_err(serde::ser::Error::custom)?;
                 Self::serialize(self, serializer)
             }
         }
@@ -151,15 +164,22 @@ macro_rules! metric {
     (@default $name:ident $($argument:ident)+) => {};
 }
 
-/// Defines a chained option that starts the metric afresh, or one of the shared ones by name.
+/// Defines a chained option that changes what is counted, or one of the shared ones by name.
 macro_rules! setter {
+    // An option cannot fail, so the next use of rows that were counted under its old value does.
+    (@change $this:ident, $name:ident, $($field:ident).+ = $value:expr) => {
+        let before = $this.$($field).+;
+        $this.$($field).+ = $value;
+        if $this.$($field).+ != before && $crate::state::discard(&mut $this.state) {
+            $this.late_option = Some(stringify!($name));
+        }
+    };
     ($(#[$doc:meta])* $name:ident($($argument:ident: $type:ty)?) => $($field:ident).+ = $value:expr) => {
         $(#[$doc])*
         #[must_use]
         #[inline]
         pub fn $name(mut self $(, $argument: $type)?) -> Self {
-            self.$($field).+ = $value;
-            self.state = Default::default();
+            setter!(@change self, $name, $($field).+ = $value);
             self
         }
     };
@@ -197,12 +217,18 @@ macro_rules! setter {
         }
     };
     (class_names) => {
-        /// Names the classes in tables and plots, and so declares how many there are.
+        /// Names the classes in tables and plots, and so declares how many there are. Rows
+        /// that were counted before are kept, if they fit that number.
         #[must_use]
         pub fn class_names(mut self, names: impl IntoIterator<Item: std::fmt::Display>) -> Self {
             self.names = Vec::from_iter(names.into_iter().map(|name| name.to_string())).into();
             let count = self.names.len();
-            self.num_classes(count)
+            self.reading.num_classes = Some(count);
+            if self.state != Default::default() && !self.state.declare_classes(count) {
+                self.state = Default::default();
+                self.late_option = Some("class_names");
+            }
+            self
         }
     };
     (zero_division) => {
@@ -221,8 +247,9 @@ macro_rules! setter {
     };
     (per_output) => {
         /// Gives one result for each position on the last axis, in place of their average.
-        pub fn per_output(self) -> $crate::Unaveraged<Self> {
-            $crate::Unaveraged(if self.separate { self } else { Self { separate: true, state: Default::default(), ..self } })
+        pub fn per_output(mut self) -> $crate::Unaveraged<Self> {
+            setter!(@change self, per_output, separate = true);
+            $crate::Unaveraged(self)
         }
     };
     (bins) => {

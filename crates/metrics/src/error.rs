@@ -72,6 +72,15 @@ pub enum Error {
         /// Its value in the other state or the batch.
         theirs: String,
     },
+    /// An option that changes what is counted was set after an update.
+    #[error(
+        "`{name}` was set after an update, and the rows before it cannot be counted again: \
+         set it before the first update, or call `reset()`"
+    )]
+    LateOption {
+        /// The option.
+        name: &'static str,
+    },
     /// The metric has no value for these rows.
     #[error("the result is undefined: {reason}")]
     Undefined {

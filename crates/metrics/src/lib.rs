@@ -34,9 +34,9 @@
 //! | a training loop | tuples of metrics, [`Metric::scorecard`], [`RunningMean`], [`Tracker`] |
 //! | whether a difference is real | [`Bootstrap`] |
 //!
-//! Options come before the first update: setting one that changes how rows are read starts the
-//! metric afresh. The `half` feature reads `f16` and `bf16`, and `plot` adds `to_svg` to curves
-//! and confusion matrices.
+//! Options come before the first update: changing how rows are counted after it is an
+//! [error](Error::LateOption). The `half` feature reads `f16` and `bf16`, and `plot` adds `to_svg`
+//! to curves and confusion matrices.
 
 #[macro_use]
 mod define;

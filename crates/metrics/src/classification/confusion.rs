@@ -41,7 +41,7 @@ metric! {
     });
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 struct Cells {
     classes: Classes,
     /// Numbered by [`cell`], or four for each class if multilabel.
@@ -107,6 +107,10 @@ impl Cells {
         })?;
         cells.classes.absorb(rows.classes);
         Ok(cells)
+    }
+
+    fn declare_classes(&mut self, count: usize) -> bool {
+        self.classes.declare(count) && self.shape()[1] <= MAX_CLASSES
     }
 
     fn shape(&self) -> [usize; 2] {

@@ -120,7 +120,7 @@ pub(super) enum Extra<'a> {
     Distance(i32),
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Counts {
     pub classes: Classes,
     /// The [`Outcomes`] of each class. True negatives are kept only for multilabel rows.
@@ -142,6 +142,10 @@ impl Counts {
         })?;
         counts.classes.absorb(rows.classes);
         Ok(counts)
+    }
+
+    pub fn declare_classes(&mut self, count: usize) -> bool {
+        self.classes.declare(count)
     }
 
     fn add_classes(&mut self, block: &Block<'_>, predicted: &[i64], extra: Extra<'_>) {

@@ -151,7 +151,8 @@ macro_rules! ratio {
             type Part = f64;
 
             fn parts(&self) -> Result<Vec<f64>> {
-                Ok(self.state.outcomes()?.into_iter().map(|class| self.formula().of_class(class)).collect())
+                self.check()?;
+                Ok(self.counted()?.outcomes()?.into_iter().map(|class| self.formula().of_class(class)).collect())
             }
         }
 

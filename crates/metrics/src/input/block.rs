@@ -1,5 +1,6 @@
 use std::borrow::Cow;
 
+use batchwise_tensor_core::kernels::blend::Precision;
 use batchwise_tensor_core::kernels::math::{self, Function};
 use batchwise_tensor_core::kernels::scores::{self, Reals};
 use batchwise_tensor_core::simd::vectorize;
@@ -8,6 +9,9 @@ use super::Rows;
 use super::pairs::sums;
 use crate::state::Mean;
 use crate::{Error, Kind, Result};
+
+/// How far from 1 a row of probabilities may sum. It allows for `bf16`, and for rounded files.
+const SLACK: f64 = 0.05;
 
 /// The logit of a probability.
 pub(crate) fn logit(probability: f64) -> f64 {
@@ -83,6 +87,30 @@ impl Block<'_> {
             }
             _ => Ok(()),
         }
+    }
+
+    /// Refuses a row of probabilities that counts and does not sum to 1, as sigmoids would not.
+    /// This comes after [`Self::check_scores`].
+    pub fn check_sums(&self) -> Result<()> {
+        let (width, mut start) = (self.rows.width, 0);
+        if self.rows.kind != Kind::Probabilities || width == 1 {
+            return Ok(());
+        }
+        while let Some((row, sum)) = match self.scores {
+            Reals::F32(all) => f32::first_unnormalized(&all[start * width..], width, SLACK),
+            Reals::F64(all) => f64::first_unnormalized(&all[start * width..], width, SLACK),
+        } {
+            if self.targets[start + row] >= 0 {
+                return Err(self.error(
+                    start + row,
+                    "total probability",
+                    sum,
+                    "1 over its classes",
+                ));
+            }
+            start += row + 1;
+        }
+        Ok(())
     }
 
     fn check_within(

@@ -50,6 +50,17 @@ impl Classes {
         }
     }
 
+    /// Fixes the number of classes, unless those that are known contradict it.
+    pub fn declare(&mut self, count: usize) -> bool {
+        match *self {
+            Self::AtLeast(seen) if (seen..=MAX_CLASSES).contains(&count) => {
+                *self = Self::Exactly(count)
+            }
+            _ => {}
+        }
+        self.len() == count
+    }
+
     /// As [`Self::join`], once that has succeeded.
     pub fn absorb(&mut self, other: Self) {
         *self = self.join(other).unwrap_or(*self);

@@ -147,6 +147,7 @@ fn claims(block: &Block<'_>) -> Result<(Vec<f64>, Vec<i64>)> {
         return Ok((block.probabilities()?, vec![1; block.targets.len()]));
     }
     let classes = block.predicted()?.into_owned();
+    block.check_sums()?;
     let confidences = match block.rows.kind {
         Kind::Logits => block.log_sum_exp()?[1]
             .iter()

@@ -18,6 +18,7 @@ fn surprises(block: &Block<'_>, clip: f64) -> Result<Vec<f64>> {
         return Ok(losses);
     }
     block.check_scores(true)?;
+    block.check_sums()?;
     let mut losses = if width == 1 {
         block.widened()
     } else {
@@ -110,7 +111,7 @@ log_loss! {
     WithPrior, WithPrior::measure, |this| this.state.reduction()
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 struct WithPrior {
     loss: Loss,
     /// The weight of each class among the targets.
@@ -182,6 +183,7 @@ metric! {
 
 fn add_squared_errors(mean: &mut Loss, block: &Block<'_>) -> Result<()> {
     let (mut errors, width) = (block.probabilities()?, block.rows.width);
+    block.check_sums()?;
     if width == 1 {
         errors
             .iter_mut()

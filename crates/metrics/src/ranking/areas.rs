@@ -240,7 +240,8 @@ macro_rules! area {
             ///
             /// As [`Metric::compute`](crate::Metric::compute).
             pub fn bounds(&self) -> Result<std::ops::RangeInclusive<f64>> {
-                let bound = |ties| self.formula().compute(&self.state, ties);
+                self.check()?;
+                let bound = |ties| self.formula().compute(self.counted()?, ties);
                 Ok(bound(Ties::NegativesFirst)?..=bound(Ties::PositivesFirst)?)
             }
 
@@ -254,7 +255,8 @@ macro_rules! area {
 
             /// One area for each column of scores, so a single one for one score a row.
             fn parts(&self) -> Result<Vec<Option<f64>>> {
-                let (area, columns) = (self.formula().area, Vec::from_iter(0..self.state.layout()?.columns));
+                self.check()?;
+                let (area, columns) = (self.formula().area, Vec::from_iter(0..self.counted()?.layout()?.columns));
                 self.state.map_columns(&columns, |_, column| Ok(area.of(column, Ties::Together)?.map(|(area, _)| area)))
             }
         }

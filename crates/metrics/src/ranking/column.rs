@@ -10,7 +10,7 @@ use crate::Result;
 use crate::state::append;
 
 /// Scores in the precision that they came in.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(from = "Saved", into = "Saved")]
 pub(super) enum Scores<'a> {
     F32(Cow<'a, [f32]>),

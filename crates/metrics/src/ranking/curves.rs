@@ -154,7 +154,7 @@ impl RocCurve {
         }
     }
 
-    pub(super) fn ranked(&self) -> &Ranked {
-        &self.state
+    pub(super) fn ranked(&self) -> Result<&Ranked> {
+        self.counted()
     }
 }

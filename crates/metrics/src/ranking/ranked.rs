@@ -48,7 +48,7 @@ impl Layout {
     }
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Ranked {
     layout: Option<Layout>,
     /// Row by row. Multiclass logits are kept as log-odds against the rest, and NaN is an ignored label.
@@ -173,6 +173,11 @@ impl Ranked {
             weights,
             ..Self::default()
         })
+    }
+
+    pub fn declare_classes(&self, count: usize) -> bool {
+        self.layout
+            .is_none_or(|layout| layout.classes().len() == count)
     }
 
     /// The layout, once some row has counted.

@@ -44,7 +44,8 @@ pub struct BestThreshold<M> {
 }
 
 impl<M: FromCounts> BestThreshold<M> {
-    /// Searches for the best of `metric`, whose options also say how rows are read.
+    /// Searches for the best of `metric`, whose options also say how rows are read. Rows that it
+    /// has seen play no part, since it kept no scores.
     pub fn new(mut metric: M) -> Self {
         metric.reset();
         Self {
@@ -79,7 +80,7 @@ impl<M: FromCounts> Metric for BestThreshold<M> {
     fn measure(&self, batch: &Observations<'_>) -> Result<Self> {
         self.metric.check_options()?;
         let curve = self.curve.measure(batch)?;
-        if let Ok(layout) = curve.ranked().layout() {
+        if let Ok(layout) = curve.ranked()?.layout() {
             let classes = layout.classes();
             require(
                 Average::Binary.check(classes).is_ok(),
@@ -125,7 +126,8 @@ fn search(
     sign: f64,
     metric: &dyn Fn([Outcomes; 2]) -> Option<f64>,
 ) -> Result<Threshold> {
-    let (state, layout) = (curve.ranked(), curve.ranked().layout()?);
+    let state = curve.ranked()?;
+    let layout = state.layout()?;
     let sorted = state
         .map_columns(&[layout.columns - 1], |_, column| column.sorted())?
         .remove(0);

@@ -206,12 +206,12 @@ impl crate::Averaged for MaxError {
     type Part = f64;
 
     fn parts(&self) -> Result<Vec<f64>> {
-        self.state
+        self.counted()?
             .each(|largest| largest.0.ok_or_else(Error::empty))
     }
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 struct Largest(#[serde(with = "saved::exact")] Option<f64>);
 
 impl Largest {

@@ -34,18 +34,23 @@ regression! {
     compute: |moments| correlation(moments.weight, moments.xy, [moments.xx, moments.yy]);
 }
 
+fn too_large() -> Error {
+    Error::undefined("the values are too large to square in f64")
+}
+
 /// A covariance over the root of two variances.
 pub(super) fn correlation(weight: f64, shared: f64, spreads: [f64; 2]) -> Result<f64> {
     match spreads {
         _ if weight == 0.0 => Err(Error::empty()),
         [_, ..=0.0] => Err(Error::undefined("the targets are constant")),
         [..=0.0, _] => Err(Error::undefined("the predictions are constant")),
+        [x, y] if !(x + y).is_finite() => Err(too_large()),
         [x, y] => Ok((shared / x.sqrt() / y.sqrt()).clamp(-1.0, 1.0)),
     }
 }
 
 /// The means of some `x` and of the targets `y`, and sums of products about those means.
-#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 struct Moments {
     #[serde(with = "saved::exact")]
     weight: f64,
@@ -91,9 +96,7 @@ impl Moments {
         );
         if !(xx + yy).is_finite() {
             pairs.check_finite()?;
-            return Err(Error::undefined(
-                "the values are too large to square in f64",
-            ));
+            return Err(too_large());
         }
         let (dx, dy) = (x / weight, y / weight);
         Ok(Self {
@@ -112,6 +115,7 @@ impl Moments {
             0.0 => Err(Error::undefined(
                 "the targets are constant, so there is no variance to explain",
             )),
+            variance if !(variance + left_over).is_finite() => Err(too_large()),
             variance => Ok(1.0 - left_over / variance),
         }
     }

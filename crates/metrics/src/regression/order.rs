@@ -37,7 +37,7 @@ regression! {
 }
 
 /// `N` values for each row that counts.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 struct Kept<const N: usize> {
     #[serde(with = "saved::exact")]
     values: Vec<f64>,

@@ -38,14 +38,14 @@ macro_rules! regression {
             type Part = f64;
 
             fn parts(&self) -> Result<Vec<f64>> {
-                self.state.each($compute)
+                self.counted()?.each($compute)
             }
         }
     };
 }
 
 /// A state for each output.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Outputs<S>(pub Vec<S>);
 
 impl<S> Outputs<S> {

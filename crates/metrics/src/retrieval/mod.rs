@@ -70,6 +70,7 @@ macro_rules! retrieval {
                 queries: impl ArrayLike<Elem: Integer>,
             ) -> Result<()> {
                 self.check()?;
+                self.counted()?;
                 let (scores, queries) = (scores.into_array(), queries.as_view());
                 let batch = Observations {
                     kind: P::KIND,

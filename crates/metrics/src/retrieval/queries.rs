@@ -104,7 +104,7 @@ fn check_shapes(batch: &Observations<'_>) -> Result<()> {
     }
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Queries {
     /// The queries that came whole.
     mean: Share,

@@ -5,7 +5,7 @@ use super::State;
 use crate::{Error, Result};
 
 /// A weighted mean, of values that may be negative if `SIGNED` and are at most 1 if `SHARE`.
-#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Mean<const SIGNED: bool, const SHARE: bool> {
     #[serde(with = "saved::exact")]
     pub total: f64,

@@ -30,6 +30,12 @@ pub(crate) trait State: Default + Send {
     }
 }
 
+/// Empties a state, and says whether it had seen anything.
+#[inline]
+pub(crate) fn discard<S: Default + PartialEq>(state: &mut S) -> bool {
+    std::mem::take(state) != S::default()
+}
+
 /// Appends to rows that are kept, leaving at most half as much again unused.
 pub(crate) fn append<T: Copy>(values: &mut Vec<T>, more: Vec<T>) {
     if values.is_empty() {

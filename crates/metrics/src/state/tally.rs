@@ -11,7 +11,7 @@ use crate::Result;
 ///
 /// Additions stay in a list until there are enough to pay for an array, so a small batch costs
 /// the same with ten classes or a million.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Tally {
     /// Every cell in use is below this.
     len: usize,

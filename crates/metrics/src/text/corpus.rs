@@ -82,8 +82,26 @@ macro_rules! text {
             ///
             /// As [`Self::update`] and [`Metric::compute`](crate::Metric::compute).
             pub fn score<H: Text, R: Text<Token = H::Token>>(&self, hypotheses: Hypotheses<'_, H>, references: &[R]) -> Result<f64> {
+                self.score_after(|fresh| fresh.update(hypotheses, references))
+            }
+
+            /// As [`Self::score`], with each sentence counting by its weight.
+            ///
+            /// # Errors
+            ///
+            /// As [`Self::update_weighted`] and [`Metric::compute`](crate::Metric::compute).
+            pub fn score_weighted<H: Text, R: Text<Token = H::Token>>(
+                &self,
+                hypotheses: Hypotheses<'_, H>,
+                references: &[R],
+                weights: &[f64],
+            ) -> Result<f64> {
+                self.score_after(|fresh| fresh.update_weighted(hypotheses, references, weights))
+            }
+
+            fn score_after(&self, update: impl FnOnce(&mut Self) -> Result<()>) -> Result<f64> {
                 let mut fresh = self.with_state(Default::default());
-                fresh.update(hypotheses, references)?;
+                update(&mut fresh)?;
                 $crate::Metric::compute(&fresh)
             }
 
@@ -95,6 +113,7 @@ macro_rules! text {
                 weights: Option<&[f64]>,
             ) -> Result<()> {
                 self.check()?;
+                self.counted()?;
                 let totals = self.with_counter(|counter| counter.of_texts(hypotheses.0, groups, references, weights))?;
                 $crate::state::State::absorb(&mut self.state, totals);
                 Ok(())

@@ -272,6 +272,19 @@ macro_rules! several_references {
             ) -> Result<()> {
                 self.add(hypotheses, references, G::as_ref, None)
             }
+
+            /// The result for these hypotheses alone, each with its own list of references.
+            ///
+            /// # Errors
+            ///
+            /// As [`Self::update_multi`] and [`Metric::compute`](crate::Metric::compute).
+            pub fn score_multi<H: Text, R: Text<Token = H::Token>, G: AsRef<[R]> + Sync>(
+                &self,
+                hypotheses: Hypotheses<'_, H>,
+                references: &[G],
+            ) -> Result<f64> {
+                self.score_after(|fresh| fresh.update_multi(hypotheses, references))
+            }
         }
     )*};
 }

@@ -71,6 +71,39 @@ fn values_out_of_range_name_their_row() {
 }
 
 #[test]
+fn probabilities_that_are_judged_must_sum_to_one() -> Outcome {
+    let rows = array![[0.0f32, 0.0], [0.5, 0.5], [1.0, 1.0], [0.0, 0.0]];
+    let (scores, targets, words) = (
+        Probabilities(&rows),
+        [-1, 0, 1, -1],
+        "row 2 has the total probability 2",
+    );
+    refused(
+        LogLoss::new().ignore_index(-1).score(scores, targets),
+        words,
+    );
+    refused(
+        BrierScore::new().ignore_index(-1).score(scores, targets),
+        words,
+    );
+    refused(
+        CalibrationError::new()
+            .ignore_index(-1)
+            .score(scores, targets),
+        words,
+    );
+    crate::close(
+        Perplexity::new()
+            .ignore_index(-1)
+            .score(scores, [-1, 0, -1, -1])?,
+        2.0,
+    );
+    // An order needs no sum.
+    assert_eq!(RocAuc::new().ignore_index(-1).score(scores, targets)?, 1.0);
+    Ok(())
+}
+
+#[test]
 fn options_are_checked() {
     let (logits, targets) = (array![[0.0, 1.0, 2.0]], [2]);
     refused(

@@ -314,3 +314,45 @@ fn undefined_results_say_why() -> Outcome {
     );
     Ok(())
 }
+
+#[test]
+fn a_variance_that_overflows_between_batches_is_an_error() -> Outcome {
+    let mut both = (Pearson::new(), R2::new());
+    both.update(Values([0.0]), [0.0])?;
+    both.update(Values([1.0]), [1e200])?;
+    refused(both.0.compute(), "too large");
+    refused(both.1.compute(), "too large");
+    Ok(())
+}
+
+#[test]
+fn weights_for_single_values_mask_outputs() -> Outcome {
+    let (predictions, targets) = (array![[1.0, 4.0], [1.0, f64::NAN]], array![[0, 0], [0, 0]]);
+    let (metric, mask) = (
+        MeanAbsoluteError::new(),
+        array![[true, true], [true, false]],
+    );
+    close(
+        metric.score_weighted(Values(&predictions), &targets, &mask)?,
+        2.0,
+    );
+    let each = metric
+        .per_output()
+        .score_weighted(Values(&predictions), &targets, &mask)?;
+    assert_eq!(each, [1.0, 4.0]);
+    Ok(())
+}
+
+#[test]
+fn text_scores_in_one_call_with_weights_or_several_references() -> Outcome {
+    let hypotheses = Hypotheses(&["a b", "a x"]);
+    close(
+        WordErrorRate::new().score_weighted(hypotheses, &["a b"; 2], &[3.0, 1.0])?,
+        0.125,
+    );
+    close(
+        RougeL::new().score_multi(hypotheses, &[["x y", "a b"], ["a b", "c"]])?,
+        0.75,
+    );
+    Ok(())
+}

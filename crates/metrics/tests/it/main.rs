@@ -4,10 +4,13 @@ mod bad_input;
 mod bootstrap;
 mod every_metric;
 mod hard_cases;
+mod late_options;
 mod laws;
 mod output;
 mod reference;
+mod saved;
 mod shapes;
+mod subject;
 
 #[track_caller]
 fn close(actual: f64, expected: f64) {
