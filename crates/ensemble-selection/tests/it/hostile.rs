@@ -73,3 +73,46 @@ proptest! {
         check::<f64>(task, models, rows, &picks, weighted);
     }
 }
+
+#[test]
+fn one_model_and_one_row_select_and_no_rows_predict() -> Outcome {
+    let predictions = array![[[0.25f32, 0.75]]];
+    let pool = Pool::multiclass(Probabilities(&predictions), [1])?;
+    let none = predictions.slice(s![.., ..0, ..]);
+    for selector in selectors() {
+        let ensemble = selector.select(&pool, Objective::LogLoss)?;
+        assert_eq!((ensemble.weights(), ensemble.gain()), (&[1.0][..], 0.0));
+        for combiner in [Combiner::Mean, Combiner::Median, Combiner::Vote] {
+            assert_eq!(
+                ensemble.with_combiner(combiner)?.predict(none)?.dim(),
+                (0, 2)
+            );
+        }
+    }
+    assert!(Pool::multiclass(Probabilities(&predictions), [1_000_000_000_000i64]).is_err());
+    Ok(())
+}
+
+#[test]
+fn a_row_without_weight_changes_no_selection() -> Outcome {
+    let predictions = array![
+        [0.2, 0.9, 0.6, 0.0],
+        [0.1, 0.5, 0.9, 1.0],
+        [0.4, 0.7, 0.3, 0.5]
+    ];
+    let masked = Pool::builder()
+        .row_weights([1, 1, 1, 0])
+        .binary(Probabilities(&predictions), [0, 1, 1, 1])?;
+    let removed = Pool::binary(Probabilities(predictions.slice(s![.., ..3])), [0, 1, 1])?;
+    for objective in [
+        Objective::LogLoss,
+        Objective::Accuracy,
+        Objective::RocAuc,
+        Objective::Brier,
+    ] {
+        let [left, right] =
+            [&masked, &removed].map(|pool| AutoSelector::new().select(pool, objective.clone()));
+        assert_eq!(left?.weights(), right?.weights(), "{objective:?}");
+    }
+    Ok(())
+}
