@@ -1,4 +1,8 @@
+use std::borrow::Cow;
+
 use ndarray::{Array, ArrayBase, ArrayRef, ArrayView, ArrayView1, Data, Dimension, Ix1};
+
+use crate::{Error, memory};
 
 /// Anything that can be read as an array: a slice, a `Vec`, a `[T; N]`, an [`ndarray`] array or
 /// view in any layout, or a reference to one of those.
@@ -60,6 +64,21 @@ impl<A: ArrayLike + ?Sized> ArrayLike for &A {
     fn as_view(&self) -> ArrayView<'_, A::Elem, A::Dim> {
         (**self).as_view()
     }
+}
+
+/// The elements of `view` in row-major order, borrowed if they lie that way.
+///
+/// # Errors
+///
+/// [`Error::TooLarge`] if the copy cannot be allocated, as for a vast broadcast view.
+#[inline]
+pub fn row_major<T: Clone, D: Dimension>(view: ArrayView<'_, T, D>) -> Result<Cow<'_, [T]>, Error> {
+    if let Some(values) = view.to_slice() {
+        return Ok(Cow::Borrowed(values));
+    }
+    let mut values = memory::with_capacity(view.shape())?;
+    view.iter().for_each(|value| values.push(value.clone()));
+    Ok(Cow::Owned(values))
 }
 
 /// Takes an array apart into its elements in row-major order and its shape, which is what

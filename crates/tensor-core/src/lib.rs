@@ -46,7 +46,7 @@ pub use half;
 pub use ndarray;
 
 pub use any_view::AnyView;
-pub use array::{ArrayLike, into_vec_and_shape};
+pub use array::{ArrayLike, into_vec_and_shape, row_major};
 pub use collate::Collate;
 pub use csr::Csr;
 pub use element::{Element, Float, Integer};

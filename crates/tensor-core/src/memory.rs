@@ -118,8 +118,9 @@ pub fn write_rows<T: Copy + Send, E: From<Error> + Send>(
     } else {
         write_chunk(0..rows, spare)?;
     }
-    // SAFETY: the chunks cover these elements, and each chunk's writer was used up. A writer only
-    // moves past elements that it initialised, and its lifetime keeps it from being swapped.
+    // SAFETY: `try_for_rows` gives `Ok` only after running on chunks that cover these elements, and
+    // each chunk's writer was used up. A writer only moves past elements that it initialised, and
+    // its lifetime keeps it from being swapped.
     unsafe { values.set_len(rows * width) };
     Ok(())
 }

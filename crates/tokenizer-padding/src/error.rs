@@ -153,12 +153,15 @@ pub enum Error {
         /// The row at fault.
         row: usize,
     },
-    /// Every row already has the special tokens that the format would add.
+    /// A row already has the special tokens that the format would add.
     #[error(
-        "every row already has the template's special tokens: encode without them and without \
+        "row {row} already has the template's special tokens: encode without them and without \
          padding, or say `InputFormat::rows_have_special_tokens`"
     )]
-    SpecialTokensTwice,
+    SpecialTokensTwice {
+        /// The row at fault.
+        row: usize,
+    },
     /// A row was said to have its special tokens, and does not.
     #[error(
         "row {row} lacks the template's special tokens: encode with them, or leave out \

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use batchwise_tensor_core::{ArrayLike, Element, Ragged, memory};
+use batchwise_tensor_core::{ArrayLike, Element, Ragged, memory, row_major};
 use ndarray::{ArrayView1, ArrayView2, ArrayViewD, Axis, Ix1, Ix2};
 
 use crate::Error;
@@ -57,8 +57,7 @@ pub fn unpad_rows<A: ArrayLike<Dim = Ix1, Elem: Copy>>(
         let (values, mask) = (values.as_view(), mask.as_view());
         check_row_count(row, "mask values", mask.len(), values.len())?;
         push_runs(row, mask, &mut runs)?;
-        let values = values.as_standard_layout();
-        let values = values.as_slice().expect("the layout is standard");
+        let values = row_major(values)?;
         runs.drain(..)
             .for_each(|run| kept.extend_from_slice(&values[run]));
         offsets.push(kept.len());
@@ -85,8 +84,7 @@ fn push_runs<M: Element>(
     mask: ArrayView1<'_, M>,
     runs: &mut Vec<Range<usize>>,
 ) -> Result<(), Error> {
-    let mask = mask.as_standard_layout();
-    let mask = mask.as_slice().expect("the layout is standard");
+    let mask = row_major(mask)?;
     let mut column = 0;
     while let Some(&value) = mask.get(column) {
         if value != M::ZERO && value != M::ONE {

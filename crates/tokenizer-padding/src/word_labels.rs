@@ -28,8 +28,8 @@ pub enum Subwords<'a> {
 ///
 /// # Errors
 ///
-/// [`Error::Invalid`] for a word that has no label, or a label that the table of
-/// [`Subwords::Continue`] lacks.
+/// [`Error::Invalid`] for a word that has no label, word ids that start again as a pair's do, or a
+/// label that the table of [`Subwords::Continue`] lacks.
 pub fn align_labels(
     word_ids: impl IntoIterator<Item = impl Borrow<Option<u32>>>,
     word_labels: impl TokenRow,
@@ -37,12 +37,20 @@ pub fn align_labels(
 ) -> Result<Vec<i64>, Error> {
     let labels = word_labels.token_ids();
     check_ids::<i64, _>(0, &labels)?;
-    let mut previous = None;
+    let (mut previous, mut latest) = (None, None);
     let label_of = |(token, word): (usize, Option<u32>)| {
         let continues = std::mem::replace(&mut previous, word) == word;
         let Some(word) = word else {
             return Ok(IGNORE_INDEX);
         };
+        if latest.replace(word) >= Some(word) && !continues {
+            let expected = "above those before it: align each sequence of a pair by itself";
+            return Err(Error::invalid(
+                format_args!("the word id of token {token}"),
+                word,
+                expected,
+            ));
+        }
         let label: i64 = labels
             .get(word as usize)
             .copied()

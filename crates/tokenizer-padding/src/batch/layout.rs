@@ -29,9 +29,20 @@ pub struct Span {
     pub column: usize,
     /// The length of the whole sequence.
     pub source_length: usize,
+    /// Where the sequence ends without any special tokens that it came with.
+    pub(crate) text_end: usize,
 }
 
 impl Span {
+    pub(crate) fn whole(length: usize) -> Self {
+        Self {
+            tokens: 0..length,
+            column: 0,
+            source_length: length,
+            text_end: length,
+        }
+    }
+
     /// The columns that hold the tokens.
     pub fn columns(&self) -> Range<usize> {
         self.column..self.column + self.tokens.len()
@@ -110,11 +121,7 @@ impl Layout {
         let length = self.lengths[row];
         let mut origin = self.origins.get(row).cloned().unwrap_or(Origin {
             row,
-            first: Span {
-                tokens: 0..length,
-                column: 0,
-                source_length: length,
-            },
+            first: Span::whole(length),
             second: None,
         });
         for span in [&mut origin.first].into_iter().chain(&mut origin.second) {

@@ -43,12 +43,7 @@ impl PaddingParams {
         for (row, (source, ids)) in rows.iter().zip(&ids).enumerate() {
             check_ids::<T, _>(row, ids)?;
             if let Some(type_ids) = source.token_type_ids() {
-                let whole = Span {
-                    tokens: 0..ids.len(),
-                    column: 0,
-                    source_length: ids.len(),
-                };
-                layout.copy_types(row, &whole, type_ids)?;
+                layout.copy_types(row, &Span::whole(ids.len()), type_ids)?;
             }
         }
         batch.write(

@@ -187,7 +187,7 @@ fn answer_column(origin: &Origin, prompt: usize) -> Option<usize> {
             return Some(span.column + prompt.saturating_sub(start));
         }
         // An empty answer still has its closing special tokens to learn.
-        after_prompt = (end == origin.source_length()).then(|| span.columns().end);
+        after_prompt = (span.tokens.end == span.text_end).then(|| span.columns().end);
     }
     after_prompt
 }

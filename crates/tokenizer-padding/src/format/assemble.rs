@@ -110,10 +110,10 @@ impl InputFormat {
     }
 
     /// Refuses what a tokenizer gives at its defaults: rows that would get their special tokens
-    /// twice, with any padding taken for tokens. One such row among others is only odd text.
+    /// twice, with any padding taken for tokens.
     fn check_bare<I: Integer>(&self, rows: &Slices<'_, I>) -> Result<(), Error> {
         let template = self.known_template()?;
-        if self.rows_have_special_tokens || template.single.len() == 1 || rows.is_empty() {
+        if self.rows_have_special_tokens || template.single.len() == 1 {
             return Ok(());
         }
         let is_token = |id: &I| id.to_i128() != i128::from(self.padding.pad_id);
@@ -122,10 +122,10 @@ impl InputFormat {
             let end = ids.iter().rposition(is_token).map_or(0, |last| last + 1);
             template.inside(ids).is_some() || template.inside(&ids[start..end]).is_some()
         };
-        if rows.iter().all(|ids| is_wrapped(ids)) {
-            return Err(Error::SpecialTokensTwice);
+        match rows.iter().position(|ids| is_wrapped(ids)) {
+            Some(row) => Err(Error::SpecialTokensTwice { row }),
+            None => Ok(()),
         }
-        Ok(())
     }
 
     fn fit<'a>(
@@ -148,15 +148,17 @@ impl InputFormat {
             let ((first_length, first), second) = sequences(row)?;
             let second_length = second.as_ref().map(|sequence| sequence.0);
             let second = second.map_or(0..0, |sequence| sequence.1);
-            let span = |tokens, source_length| Span {
+            let (first_end, second_end) = (first.end, second.end);
+            let span = |tokens, source_length, text_end| Span {
                 tokens,
                 column: 0,
                 source_length,
+                text_end,
             };
             let origin = |first, second| Origin {
                 row,
-                first: span(first, first_length),
-                second: second_length.map(|length| span(second, length)),
+                first: span(first, first_length, first_end),
+                second: second_length.map(|length| span(second, length, second_end)),
             };
             let tokens = first.len() + second.len();
             if tokens <= room {

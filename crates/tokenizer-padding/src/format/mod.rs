@@ -215,12 +215,21 @@ impl InputFormat {
     /// # Errors
     ///
     /// [`Error::Missing`] if the limit is not known, and [`Error::Invalid`] for a fixed length
-    /// above [`MAX_LENGTH`](crate::MAX_LENGTH).
+    /// above [`MAX_LENGTH`](crate::MAX_LENGTH), or a limit that `pad_to_multiple_of` would round past.
     pub fn limit(&self) -> Result<usize, Error> {
         let fixed = match self.padding.strategy {
             PaddingStrategy::Fixed(_) => Some(self.padding.width().for_longest(0)?),
             PaddingStrategy::BatchLongest => None,
         };
+        if let (None, Some(limit @ ..=crate::MAX_LENGTH)) = (fixed, self.max_length) {
+            let multiple = self.padding.width().for_longest(1)?;
+            if !limit.is_multiple_of(multiple) {
+                let expected = format_args!(
+                    "a multiple of {multiple}, or padding would pass it: set `InputFormat::max_length`"
+                );
+                return Err(Error::invalid("the length limit", limit, expected));
+            }
+        }
         let limit = self.max_length.into_iter().chain(fixed).min();
         known(limit, "length limit", "InputFormat::max_length")
     }
@@ -245,7 +254,7 @@ impl InputFormat {
     /// - [`Error::Missing`] if the pad id, the limit or the template is not known.
     /// - [`Error::TooLong`], [`Error::CannotCut`] or [`Error::Stride`] if a row cannot be made to fit.
     /// - [`Error::SpecialTokens`] for a row that should have them and does not.
-    /// - [`Error::SpecialTokensTwice`] if they are to be added, and every row has them already.
+    /// - [`Error::SpecialTokensTwice`] if they are to be added, and a row has them already.
     /// - Those of [`PaddingParams::pad`].
     pub fn batch<T: Integer>(
         &self,

@@ -190,20 +190,56 @@ fn rows_never_get_their_special_tokens_twice() -> Outcome {
         bert.batch_pairs(&wrapped, bare),
         bert.batch_pairs(bare, &wrapped),
     ] {
-        assert!(matches!(result, Err(Error::SpecialTokensTwice)));
+        assert!(matches!(result, Err(Error::SpecialTokensTwice { row: 0 })));
     }
     assert!(matches!(
         bert.token_budget(&wrapped, 9),
-        Err(Error::SpecialTokensTwice)
+        Err(Error::SpecialTokensTwice { row: 0 })
     ));
 
-    let odd_text = bert.batch::<i64>([vec![101u32, 5, 102], vec![5]])?;
-    assert_eq!(odd_text.lengths(), [5, 3]);
+    let among_others = bert.batch::<i64>([vec![5u32], vec![101, 5, 102]]);
+    assert!(matches!(
+        among_others,
+        Err(Error::SpecialTokensTwice { row: 1 })
+    ));
 
     let start_alone = bert.template(Template::new("1 $A", "1 $A 1 $B")?);
     assert!(matches!(
         start_alone.batch::<i64>([[1u32, 5]]),
-        Err(Error::SpecialTokensTwice)
+        Err(Error::SpecialTokensTwice { row: 0 })
     ));
     Ok(())
+}
+
+#[test]
+fn a_multiple_never_pads_past_the_limit() -> Outcome {
+    let format = |limit| bert(limit).truncate().pad_to_multiple_of(8);
+    let refused = format(10).batch::<i64>([[5u32; 20]]);
+    assert!(refused.is_err_and(|error| error.to_string().contains("a multiple of 8")));
+    assert_eq!(format(16).batch::<i64>([[5u32; 20]])?.shape(), [1, 16]);
+    Ok(())
+}
+
+#[test]
+fn an_empty_answer_keeps_its_closing_token_whoever_added_it() -> Outcome {
+    let bare = bert(8)
+        .batch::<i64>([[5u32, 6]])?
+        .with_prompt_lengths(&[2])?;
+    let wrapped = bert(8)
+        .rows_have_special_tokens()
+        .batch::<i64>([[101u32, 5, 6, 102]])?;
+    for batch in [bare, wrapped.with_prompt_lengths(&[3])?] {
+        assert_eq!(
+            batch.unshifted_labels()?.as_slice(),
+            Some(&[-100, -100, -100, 102][..])
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn the_word_ids_of_a_pair_are_refused() {
+    let pair = [None, Some(0), None, Some(0), None];
+    let refused = align_labels(pair, [3, 4], Subwords::First);
+    assert!(refused.is_err_and(|error| error.to_string().contains("token 3")));
 }
