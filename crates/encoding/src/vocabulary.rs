@@ -78,6 +78,7 @@ impl<K> TryFrom<Saved<K>> for Vocabulary<K> {
                 counts.len(),
                 categories.keys().len(),
             )?;
+            ensure!(!counts.contains(&0), "a category has a count of 0");
             let total = counts
                 .iter()
                 .try_fold(*missing, |total, &count| total.checked_add(count));

@@ -179,6 +179,11 @@ impl<K: Category, O> Builder<K, O> {
                 share * vocabulary.rows as f64
             }
         };
+        let groups =
+            self.max_categories < usize::MAX || !matches!(self.min_frequency, Frequency::Rows(0));
+        if groups && vocabulary.rows == 0 {
+            return Err(Error::Empty);
+        }
         let mut tallies = vocabulary.columns;
         match &self.declared {
             Some(declared) if vocabulary.rows == 0 => {

@@ -1,4 +1,4 @@
-use batchwise_tensor_core::{ArrayLike, Element, Integer, memory};
+use batchwise_tensor_core::{ArrayLike, Element, Integer, memory, row_major};
 use ndarray::{Array, Axis, Dimension, RemoveAxis};
 
 use super::{check_indices, with_axis};
@@ -37,8 +37,7 @@ impl Cumulative {
         indices: impl ArrayLike<Elem: Integer, Dim = D>,
     ) -> Result<Array<T, D::Larger>, Error> {
         let (view, width) = (indices.as_view(), self.classes.saturating_sub(1));
-        let indices = view.as_standard_layout();
-        let indices = indices.as_slice().expect("standard layout");
+        let indices = &*row_major(view.view())?;
         check_indices(indices, self.classes, None)?;
         output::build(with_axis(&view.raw_dim(), view.ndim(), width), |values| {
             mark_rows(values, [indices.len(), width], T::ZERO, |rows, out| {

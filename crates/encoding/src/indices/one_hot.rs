@@ -1,5 +1,5 @@
 use batchwise_tensor_core::simd::vectorize;
-use batchwise_tensor_core::{ArrayLike, Csr, Element, Float, Integer, Ragged, memory};
+use batchwise_tensor_core::{ArrayLike, Csr, Element, Float, Integer, Ragged, memory, row_major};
 use ndarray::{Array, Axis, Dimension, RemoveAxis};
 
 use super::{check_indices, with_axis};
@@ -170,9 +170,7 @@ impl<T: Element> OneHot<T> {
             "a sparse one-hot needs an off value of 0, no smoothing and no axis"
         );
         output::check_width(self.depth)?;
-        let indices = indices.as_view();
-        let indices = indices.as_standard_layout();
-        let indices = indices.as_slice().expect("standard layout");
+        let indices = &*row_major(indices.as_view())?;
         check_indices(indices, self.depth, self.ignored)?;
         let mut columns = Ragged::with_capacity(indices.len(), indices.len());
         for index in indices.iter().map(|index| index.to_i64()) {
@@ -216,6 +214,9 @@ impl<T: Element> OneHot<T> {
                     &marks[..],
                     self.ignored,
                 ) {
+                    (Ok(()), &[index], ignored) if ignored == Some(index as i64) => {
+                        Err(format!("the ignored index {index} is on"))
+                    }
                     (Ok(()), &[index], _) => Ok(index as i64),
                     (.., Some(ignored)) if lane.iter().all(|&value| value == self.off) => {
                         Ok(ignored)
@@ -270,8 +271,7 @@ impl<T: Element> OneHot<T> {
         let (levels, axis) = (self.levels()?, self.checked_axis(view.ndim())?);
         let shape = with_axis(&view.raw_dim(), axis, self.depth);
         memory::checked_len::<T>(shape.slice())?;
-        let indices = view.as_standard_layout();
-        let indices = indices.as_slice().expect("standard layout");
+        let indices = &*row_major(view.view())?;
         check_indices(indices, self.depth, self.ignored)?;
         match view.shape()[axis..].iter().product() {
             1 => finish(shape, &|values| self.write_rows(indices, levels, values)),

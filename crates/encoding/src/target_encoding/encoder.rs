@@ -148,7 +148,8 @@ impl<K: Category> TargetEncoder<K> {
     ///
     /// # Errors
     ///
-    /// [`Error::Shape`] for another number of columns, and [`Error::Memory`].
+    /// [`Error::Shape`] for another number of columns, [`Error::Invalid`] for a mean that is too
+    /// large for `T`, and [`Error::Memory`].
     pub fn transform<T: Float>(
         &self,
         table: impl Tabular<Cell: Value<K>>,
@@ -177,5 +178,18 @@ impl<K: Category> TargetEncoder<K> {
                 Ok(())
             })
         })
+        .and_then(all_finite)
+    }
+}
+
+/// Refuses means that were too large for `T`.
+pub(super) fn all_finite<T: Float>(encoded: Array2<T>) -> Result<Array2<T>, Error> {
+    match encoded.iter().position(|mean| !mean.to_f64().is_finite()) {
+        Some(cell) => Err(Error::Invalid(format!(
+            "row {}: its mean target is too large for {}",
+            cell / encoded.ncols(),
+            T::NAME
+        ))),
+        None => Ok(encoded),
     }
 }

@@ -5,7 +5,7 @@ use batchwise_tensor_core::{ArrayLike, Element, Float, Permutation, Seed, memory
 use ndarray::{Array2, Axis, Ix1};
 use serde::{Deserialize, Serialize};
 
-use super::TargetEncoder;
+use super::encoder::{TargetEncoder, all_finite};
 use super::totals::{Kind, Moments, Totals};
 use crate::error::{ensure, same_len};
 use crate::fitted::{Column, Missing, column_names};
@@ -32,7 +32,7 @@ pub struct TargetFit<K> {
     totals: Vec<Totals>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 struct Options {
     target: Kind,
     #[serde(with = "saved::exact")]
@@ -208,7 +208,7 @@ impl<K: Category> TargetFit<K> {
                 }
             }
         });
-        Ok((self.finish()?, encoded))
+        Ok((self.finish()?, all_finite(encoded)?))
     }
 
     /// Adds rows.
@@ -269,12 +269,16 @@ impl<K: Category> TargetFit<K> {
     ///
     /// # Errors
     ///
-    /// [`Error::Invalid`] for another kind of target, and [`Error::Shape`] for another number of columns.
+    /// [`Error::Invalid`] for another kind of target or other options, and [`Error::Shape`] for another number of columns.
     pub fn merge(&mut self, other: &Self) -> Result<(), Error> {
         let (kind, other_kind) = (self.options.target, other.options.target);
         ensure!(
             kind == other_kind,
             "a fit of {other_kind:?} targets cannot be merged into one of {kind:?}"
+        );
+        ensure!(
+            self.options == other.options,
+            "fits with different smoothing or feature names cannot be merged"
         );
         self.absorb_vocabulary(Cow::Borrowed(&other.vocabulary))?;
         let theirs = other.vocabulary.columns.iter().zip(&other.totals);

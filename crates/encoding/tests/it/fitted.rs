@@ -84,6 +84,13 @@ fn declared_categories_all_get_columns_and_others_are_refused() -> Outcome {
         "column \"x0\", row 1: \"z\" is not a known category"
     );
     assert!(message(builder.fit([Some("c"), None])).contains("row 1: the value is missing"));
+    assert_eq!(
+        builder
+            .clone()
+            .min_frequency(2)
+            .fit_vocabulary(Vocabulary::new()),
+        Err(Error::Empty)
+    );
     let mut vocabulary = Vocabulary::new();
     vocabulary.update(["z"])?;
     assert_eq!(

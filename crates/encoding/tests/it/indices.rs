@@ -66,6 +66,10 @@ fn bad_options_and_vast_outputs_are_errors() {
         );
     }
     assert!(one_hot([0; 0], usize::MAX, 1.0, 0.0).is_err());
+    let zero = array![0];
+    let vast = zero.broadcast(1 << 50).unwrap();
+    assert!(one_hot(vast, 1, 1u8, 0).is_err() && OneHot::new(1).encode_sparse(vast).is_err());
+    assert!(Cumulative::new(2).encode::<u8, _>(vast).is_err());
     assert!(message(OneHot::new(2).axis(2).encode([0])).contains("at most 1"));
     assert!(message(OneHot::new(2).label_smoothing(f64::NAN).encode([0])).contains("[0, 1)"));
     assert!(
@@ -92,6 +96,12 @@ fn smoothing_spreads_a_share_over_all_classes() -> Outcome {
 
 #[test]
 fn decoding_is_strict() {
+    assert!(
+        OneHot::new(2)
+            .ignore_index(1)
+            .decode::<u8, _>(array![[0.0, 1.0]])
+            .is_err()
+    );
     let decode = |row: [f32; 2]| OneHot::new(2).decode::<i64, _>(array![[1.0, 0.0], row]);
     assert_eq!(
         message(decode([0.0, 0.0])),

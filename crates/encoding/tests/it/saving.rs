@@ -95,6 +95,7 @@ fn saved_partial_fits_are_stable_and_checked() -> Outcome {
         r#"{"version":1,"rows":4,"columns":[{"categories":["b","a"],"counts":[2,1],"missing":1}]}"#,
         &[
             ("[2,1]", "[3]", "number of counts"),
+            ("[2,1]", "[3,0]", "count of 0"),
             ("[2,1]", "[2,18446744073709551615]", "add up"),
         ],
     );

@@ -75,6 +75,12 @@ fn bad_targets_and_options_are_errors_that_change_nothing() -> Outcome {
     assert!(message(fit().smooth(-1.0).fit([1], [0.0])).contains("not negative"));
     assert!(message(fit().fit_transform::<f32>([1], [0.0], 7)).contains("two folds"));
     assert_eq!(fit().finish(), Err(Error::Empty));
+    assert!(message(fit().fit([1], [1e60])?.transform::<f32>([1])).contains("too large for f32"));
+    assert!(fit().fit_transform::<f32>([1, 1], [1e60; 2], 7).is_err());
+    assert!(
+        fit().merge(&fit().smooth(1.0)).is_err()
+            && fit().merge(&fit().feature_names(["a"])).is_err()
+    );
     assert!(
         TargetEncoder::<u8>::multiclass(1 << 40)
             .fit([1], [0])
