@@ -53,7 +53,7 @@ pub mod prelude {
     pub use crate::ensemble_selection::prelude::*;
     #[cfg(feature = "metrics")]
     pub use crate::metrics::prelude::*;
-    pub use crate::tensor_core::{Csr, Ragged, into_vec_and_shape};
+    pub use crate::tensor_core::{BoxError, Csr, Ragged, into_vec_and_shape};
     #[cfg(feature = "tokenizer-padding")]
     pub use crate::tokenizer_padding::prelude::*;
 }

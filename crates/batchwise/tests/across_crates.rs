@@ -1,6 +1,5 @@
 //! What only shows when two crates meet.
 
-use batchwise::dataloader::BoxError;
 use batchwise::ndarray::{Array3, array, s};
 use batchwise::prelude::*;
 

@@ -88,6 +88,12 @@ impl<K, C, W> Builder<K, C, W> {
         self
     }
 
+    /// As [`Self::resume`], for a program that starts afresh when it has no checkpoint.
+    pub fn resume_if_some(mut self, checkpoint: Option<Checkpoint>) -> Self {
+        self.options.resume = checkpoint;
+        self
+    }
+
     /// Leaves up to `most` bad samples a pass out of this rank's batches, where each would have
     /// been an error. [`Stats::skipped`](crate::Stats::skipped) lists them. A skip only shortens its
     /// batch, so ranks stay in step.

@@ -5,7 +5,7 @@
 
 mod models;
 
-use batchwise::dataloader::{BoxError, dataset};
+use batchwise::dataloader::dataset;
 use batchwise::ndarray::{Array2, Axis};
 use batchwise::prelude::*;
 use batchwise::tensor_core::Table;

@@ -36,14 +36,12 @@ fn main() -> Result {
     let mut optimizer = SGD::new(weights.all_vars(), 0.5)?;
 
     let [train, test] = Examples::train_and_test()?;
-    let mut builder = DataLoader::builder((train.features, train.labels))
+    let loader = DataLoader::builder((train.features, train.labels))
         .batch_size(32)
         .shuffle(7)
-        .workers(1);
-    if let Some(checkpoint) = progress.loader.take() {
-        builder = builder.resume(checkpoint);
-    }
-    let loader = builder.build()?;
+        .workers(1)
+        .resume_if_some(progress.loader.take())
+        .build()?;
     for epoch in loader.checkpoint().epoch()..EPOCHS {
         for batch in &loader {
             let (features, labels) = batch?;

@@ -57,14 +57,12 @@ fn train(world: &impl Communicator) -> Result {
     let mut weights = Array2::from_shape_vec((FEATURES, LANGUAGES.len()), state.weights)?;
 
     let shard = Shard::from_env()?;
-    let mut builder = DataLoader::builder(dataset::with_index((features, labels)))
+    let loader = DataLoader::builder(dataset::with_index((features, labels)))
         .batch_size(STEP_ROWS.div_ceil(shard.world()))
         .shuffle(7)
-        .shard(shard);
-    if let Some(checkpoint) = state.loader {
-        builder = builder.resume(checkpoint);
-    }
-    let loader = builder.build()?;
+        .shard(shard)
+        .resume_if_some(state.loader)
+        .build()?;
     let mut visits = vec![0u32; state.visits.len()];
     while loader.checkpoint().epoch() < EPOCHS && steps_left > 0 {
         for batch in loader.iter().take(steps_left) {

@@ -342,7 +342,7 @@ def text() -> list[dict[str, Any]]:
             "the",
             "then",
         ]
-        return " ".join(rng.choice(words, max(length + rng.integers(-1, 3), 0)))
+        return " ".join(rng.choice(words, max(length + int(rng.integers(-1, 3)), 0)))
 
     corpora = []
     for lengths, count in [
