@@ -54,10 +54,9 @@ fn evaluate(world: &impl Communicator) -> Result {
 
     let states = all_gather(world, &(metrics.clone(), initials))?;
     let rows = Vec::from_iter(states.iter().map(|(_, initials)| initials.rows()));
-    metrics.reset();
+    let metrics = metrics.merged(states.iter().map(|(metrics, _)| metrics))?;
     let mut initials = Vocabulary::new();
-    for (their_metrics, their_initials) in &states {
-        metrics.merge(their_metrics)?;
+    for (_, their_initials) in &states {
         initials.merge(their_initials)?;
     }
     let encoder = OneHotEncoder::builder()

@@ -154,6 +154,20 @@ pub trait Metric: Clone {
         Ok(())
     }
 
+    /// A state with the options of `self` that has seen just what `states` have. After an
+    /// all-gather, whose states include this rank's own, it counts no row twice.
+    fn merged<'a>(&self, states: impl IntoIterator<Item = &'a Self>) -> Result<Self, Self::Error>
+    where
+        Self: 'a,
+    {
+        let mut total = self.clone();
+        total.reset();
+        states
+            .into_iter()
+            .try_for_each(|state| total.merge(state))?;
+        Ok(total)
+    }
+
     /// The result for these rows alone. The state is neither read nor changed.
     #[inline]
     fn score(
