@@ -275,7 +275,7 @@ pub(crate) fn check_prompt(row: usize, prompt: usize, length: usize) -> Result<(
     if prompt <= length {
         return Ok(());
     }
-    let expected = format_args!("at most the row's {length} tokens");
+    let expected = format!("at most the row's {length} tokens");
     Err(Error::invalid(
         format_args!("the prompt length of row {row}"),
         prompt,

@@ -56,7 +56,7 @@ pub fn align_labels(
             .copied()
             .map(cast)
             .ok_or_else(|| {
-                let expected = format_args!("below the number of labels, {}", labels.len());
+                let expected = format!("below the number of labels, {}", labels.len());
                 Error::invalid(format_args!("the word id of token {token}"), word, expected)
             })?;
         match subwords {
@@ -66,8 +66,7 @@ pub fn align_labels(
                     .ok()
                     .and_then(|label| table.get(label));
                 next.copied().ok_or_else(|| {
-                    let expected =
-                        format_args!("an index into the table of {} labels", table.len());
+                    let expected = format!("an index into the table of {} labels", table.len());
                     Error::invalid(format_args!("the label of word {word}"), label, expected)
                 })
             }

@@ -47,7 +47,7 @@ impl<S: Source> Source for Concat<S> {
     fn check(&self) -> Result<(), Error> {
         let total: u128 = self.lengths().into_iter().map(|len| len as u128).sum();
         if usize::try_from(total).is_err() {
-            let most = format_args!("at most {}", usize::MAX);
+            let most = format!("at most {}", usize::MAX);
             return Err(Error::option("the length of the concat", total, most));
         }
         self.parts.iter().try_for_each(S::check)

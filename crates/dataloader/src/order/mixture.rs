@@ -23,7 +23,7 @@ impl Part {
         draws: usize,
     ) -> Result<Vec<Self>, Error> {
         if weights.len() != lengths.len() {
-            let expected = format_args!("{}, one for each part", lengths.len());
+            let expected = format!("{}, one for each part", lengths.len());
             return Err(Error::option(
                 "the number of weights",
                 weights.len(),
@@ -51,7 +51,7 @@ impl Part {
                 draws
             };
             if end == first_draw && draws > 0 {
-                let enough = format_args!("enough for part {part}, which would never be drawn");
+                let enough = format!("enough for part {part}, which would never be drawn");
                 return Err(Error::option("the number of draws", draws, enough));
             }
             let cycle = Permutation::new(lengths[part], seed.split("mixture part", 0, part as u64));

@@ -175,8 +175,7 @@ impl Order {
                         Prepared::Distinct(seed, drawable, draws),
                     )
                 } else {
-                    let most =
-                        format_args!("at most {}, the number of weights above 0", drawable.len());
+                    let most = format!("at most {}, the number of weights above 0", drawable.len());
                     return Err(Error::option("the number of draws", draws, most));
                 }
             }

@@ -74,7 +74,7 @@ impl<T: Integer> PaddedBatch<T> {
     pub fn into_choices(self, choices: usize) -> Result<Planes<T, Ix3>, Error> {
         let [rows, width] = self.shape();
         if rows.checked_rem(choices) != Some(0) {
-            let expected = format_args!("a divisor of the batch's {rows} rows");
+            let expected = format!("a divisor of the batch's {rows} rows");
             return Err(Error::invalid("the number of choices", choices, expected));
         }
         let shape = [rows / choices, choices, width];

@@ -136,7 +136,7 @@ impl InputFormat {
     ) -> Result<Fitted<'a>, Error> {
         let (limit, specials) = (self.limit()?, special_ids(slots).count());
         let room = limit.checked_sub(specials).ok_or_else(|| {
-            let expected = format_args!("at least the template's {specials} special tokens");
+            let expected = format!("at least the template's {specials} special tokens");
             Error::invalid("the length limit", limit, expected)
         })?;
         let stride = match self.long_rows {

@@ -224,7 +224,7 @@ impl InputFormat {
         if let (None, Some(limit @ ..=crate::MAX_LENGTH)) = (fixed, self.max_length) {
             let multiple = self.padding.width().for_longest(1)?;
             if !limit.is_multiple_of(multiple) {
-                let expected = format_args!(
+                let expected = format!(
                     "a multiple of {multiple}, or padding would pass it: set `InputFormat::max_length`"
                 );
                 return Err(Error::invalid("the length limit", limit, expected));

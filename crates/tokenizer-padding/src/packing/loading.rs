@@ -153,7 +153,7 @@ impl<T: Integer, I: Integer> Collate<Bin<I>> for PackingCollator<T> {
         if let Some(Packer { capacity, .. }) = self.packer
             && let Some(bin) = samples.clone().find(|bin| bin.ids().len() > capacity)
         {
-            let expected = format_args!("at least the {} tokens of a bin", bin.ids().len());
+            let expected = format!("at least the {} tokens of a bin", bin.ids().len());
             return Err(Error::invalid("the collator's capacity", capacity, expected).into());
         }
         let mut batch = PackedBatch::new(pieces, &tokens, self.packer, self.pad_id)?;
