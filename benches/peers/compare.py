@@ -1,87 +1,96 @@
 # /// script
-# requires-python = ">=3.11"
+# requires-python = "==3.11.*"
 # dependencies = [
 #     "autogluon.core==1.6.3",
+#     "grain==0.2.19",
+#     "lightbinpack==0.1.1",
+#     "matplotlib==3.11.2",
 #     "numpy==2.4.6",
+#     "pandas==2.3.3",
 #     "polars==2.2.0",
+#     "pyarrow==24.0.0",
+#     "rapidstats==0.4.2",
 #     "scikit-learn==1.9.1",
 #     "scors==0.3.0",
 #     "seqpacker==0.1.3",
 #     "torch==2.16.0",
+#     "torchdata==0.11.0",
 #     "torchmetrics==1.9.0",
 # ]
 # ///
-"""Times Batchwise and Python's libraries on the same data, and prints a Markdown table.
+"""Times Batchwise beside its peers on the same data, checks the answers, and prints a table."""
 
-An argument keeps the rows whose titles contain it.
-"""
+import argparse
+import importlib
+import os
 
-import math
-import subprocess
-import sys
-import tempfile
-import time
-from collections.abc import Callable
-from pathlib import Path
-from typing import Any
+# These pin OpenBLAS to other kernels than the CPU's best, and are read as NumPy loads.
+os.environ.pop("OPENBLAS_CORETYPE", None)
+os.environ.pop("OPENBLAS_L2_SIZE", None)
 
 import numpy as np
-from jobs import JOBS, Job
 
-TOLERANCE = 1e-4
+import table
+from jobs import Row
+from timing import Timer
 
-
-def time_peer(run: Callable[[], Any]) -> tuple[float, Any]:
-    """The best time within about a second, and the result."""
-    start, best = time.perf_counter(), math.inf
-    while True:
-        begun = time.perf_counter()
-        result = run()
-        best = min(best, time.perf_counter() - begun)
-        if time.perf_counter() - start > 1:
-            return best, result
-        del result
+CRATES = ["dataloader", "encoding", "padding", "metrics", "ensemble"]
 
 
-def time_ours(job: Job) -> tuple[float, float]:
-    with tempfile.TemporaryDirectory() as folder:
-        for name, array in job.arrays.items():
-            np.save(Path(folder, name), array)
-        command = ["cargo", "run", "--quiet", "--release", "--example", "ours", "--"]
-        arguments = [job.name, folder, str(job.number)]
-        output = subprocess.check_output(
-            command + arguments, cwd=Path(__file__).parents[2]
-        )
-    seconds, answer = map(float, output.split())
-    return seconds, answer
-
-
-def show(seconds: float) -> str:
-    scale, unit = (
-        (1, "s") if seconds >= 1 else (1e3, "ms") if seconds >= 1e-3 else (1e6, "µs")
-    )
-    return f"{seconds * scale:.3g} {unit}"
+def rows_of(crates: list[str]) -> list[tuple[str, Row]]:
+    """Each crate's peers are loaded only now, since some take seconds to."""
+    return [
+        (crate, row)
+        for crate in crates
+        for row in importlib.import_module(f"rows.{crate}").ROWS
+    ]
 
 
 def main() -> None:
-    print("| work | Batchwise | peer | its time | ratio |\n|---|---|---|---|---|")
-    for title, make in JOBS.items():
-        if not all(word in title for word in sys.argv[1:]):
-            continue
-        job = make(np.random.default_rng(0))
-        ours, answer = time_ours(job)
-        times = {}
-        for peer, run in job.peers.items():
-            times[peer], result = time_peer(run)
-            theirs = float(job.answer(result))
-            if not math.isclose(answer, theirs, rel_tol=TOLERANCE):
-                sys.exit(f"{title}: we give {answer}, and {peer} gives {theirs}")
-        peer = min(times, key=times.__getitem__)
-        ratio = times[peer] / ours
-        print(
-            f"| {title} | {show(ours)} | {peer} | {show(times[peer])} | {ratio:.1f} |",
-            flush=True,
-        )
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "crate", nargs="?", choices=CRATES, help="only this crate's rows"
+    )
+    parser.add_argument(
+        "texts", nargs="*", help="only rows with one of these in their title"
+    )
+    parser.add_argument(
+        "--rounds", type=int, default=2, help="turns that each side gets"
+    )
+    parser.add_argument(
+        "--seconds", type=float, default=0.3, help="the length of a turn"
+    )
+    parser.add_argument(
+        "--simd", help="our SIMD level, such as avx2, in place of the best"
+    )
+    parser.add_argument("--write", action="store_true", help="put the rows in the docs")
+    options = parser.parse_args()
+
+    crates = [options.crate] if options.crate else CRATES
+    texts = options.texts or [""]
+    rows = [
+        (crate, row)
+        for crate, row in rows_of(crates)
+        if any(text in row.title for text in texts)
+    ]
+    if not rows:
+        parser.error("no row has that in its title")
+
+    timer = Timer(crates, options.rounds, options.seconds, options.simd)
+    bandwidth, level = timer.machine()
+    print(
+        f"{os.cpu_count()} cores, {level}, reading memory at {bandwidth / 1e9:.0f} GB/s\n"
+    )
+    print(table.HEAD)
+    lines = []
+    for crate, row in rows:
+        job = row.make(np.random.default_rng(0))
+        for line in table.lines(crate, row, job, timer.compare(job), bandwidth):
+            print(line, flush=True)
+            lines.append(line)
+    if options.write:
+        titles = [(crate, row.title) for crate, row in rows_of(CRATES)]
+        importlib.import_module("publish").write(lines, titles)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,1 @@
+"""The rows of each crate. Our side of each is the program of the same name."""
