@@ -4,16 +4,14 @@
 //! here keep the loads of several rows in flight together.
 
 use crate::Element;
-use crate::memory::{Writer, prefetch};
+use crate::memory::{PREFETCHED, Writer, look_ahead, prefetch, prefetch_start};
 use crate::simd::vectorize;
 
-const CACHE_LINE: usize = 64;
-/// Rows up to this many bytes are prefetched whole, this many rows ahead.
-const NARROW: usize = 512;
-const AHEAD: usize = 16;
 /// Rows up to this many bytes are copied this many at once. Longer ones stream well alone.
 const WIDE: usize = 16 << 10;
-const TOGETHER: usize = 8;
+const TOGETHER: usize = 4;
+/// Rows up to this many bytes end before the CPU has learnt to prefetch them.
+const PAGE: usize = 4 << 10;
 
 /// Writes `row(index)` for each of `indices`. Every row is `width` long.
 #[inline]
@@ -27,51 +25,31 @@ pub fn gather_rows<'a, T: Element + 'a>(
         out.map(indices, |&index| row(index)[0]);
         return;
     }
-    let per_line = CACHE_LINE / size_of::<T>();
-    if width * size_of::<T>() <= NARROW {
-        let warm = |index| {
-            let row = row(index);
-            // Rows seldom start on a line, so most reach into one more.
-            (0..width.div_ceil(per_line)).for_each(|line| prefetch(row, line * per_line));
-            prefetch(row, width.wrapping_sub(1));
-        };
-        indices.iter().take(AHEAD).for_each(|&index| warm(index));
-        for (slot, &index) in indices.iter().enumerate() {
-            indices
-                .get(slot + AHEAD)
-                .into_iter()
-                .for_each(|&later| warm(later));
-            out.copy(row(index));
+    let bytes = width * size_of::<T>();
+    if bytes <= PREFETCHED {
+        for row in look_ahead(indices.iter().map(|&index| row(index)), prefetch_start) {
+            out.copy(row);
         }
         return;
     }
-    let grouped = if width * size_of::<T>() <= WIDE {
-        indices.len() / TOGETHER * TOGETHER
-    } else {
-        0
-    };
+    let grouped = if bytes <= WIDE { indices.len() } else { 0 };
+    let groups = indices[..grouped].as_chunks::<TOGETHER>().0;
     vectorize(
         #[inline(always)]
         || {
-            for group in indices[..grouped].as_chunks::<TOGETHER>().0 {
-                interleave(group.map(&row), out.fill(TOGETHER * width, T::ZERO));
+            for (number, group) in groups.iter().enumerate() {
+                match groups.get(number + 1).filter(|_| bytes <= PAGE) {
+                    Some(next) => {
+                        let next = next.map(&row);
+                        let warm = |start| next.iter().for_each(|row| prefetch(row, start));
+                        out.interleave(group.map(&row), warm);
+                    }
+                    None => out.interleave(group.map(&row), |_| ()),
+                }
             }
         },
     );
-    for &index in &indices[grouped..] {
+    for &index in &indices[groups.len() * TOGETHER..] {
         out.copy(row(index));
-    }
-}
-
-/// Copies a little of each row in turn.
-#[inline(always)]
-fn interleave<T: Copy>(rows: [&[T]; TOGETHER], out: &mut [T]) {
-    let (width, piece) = (out.len() / TOGETHER, 2 * CACHE_LINE / size_of::<T>());
-    for number in 0..width.div_ceil(piece) {
-        // The last piece overlaps the one before, so that all have a size known in advance.
-        let start = (number * piece).min(width - piece);
-        for (slot, row) in rows.iter().enumerate() {
-            out[slot * width + start..][..piece].copy_from_slice(&row[start..][..piece]);
-        }
     }
 }

@@ -1,10 +1,13 @@
+use std::iter::zip;
+
 use super::Seed;
 use crate::simd::vectorize;
 
 /// Up to this length the order is written out, since a Feistel network on few bits mixes badly.
 const LONGEST_TABLE: usize = 4096;
-/// Positions that go through the network together.
-const LANES: usize = 32;
+/// Positions go through the network in blocks of this many, a few blocks at once.
+const LANES: usize = 16;
+const BLOCKS: usize = 4;
 
 /// A random order of `0..len` that takes constant memory and can be read at any position.
 ///
@@ -62,7 +65,7 @@ impl Permutation {
     pub fn get(&self, position: usize) -> Option<usize> {
         (position < self.len).then(|| match &self.form {
             Form::Table(table) => table[position].into(),
-            Form::Network(network) => network.walk(network.apply([position as u64])[0], self.len),
+            Form::Network(network) => network.walk(network.apply(position), self.len),
         })
     }
 
@@ -72,26 +75,22 @@ impl Permutation {
             start <= self.len && out.len() <= self.len - start,
             "positions past the end"
         );
+        (start..start + out.len())
+            .zip(&mut *out)
+            .for_each(|(position, out)| *out = position);
+        self.apply(out);
+    }
+
+    /// Replaces each of `positions`, which are below the length, with its index.
+    fn apply(&self, positions: &mut [usize]) {
         match &self.form {
-            Form::Table(table) => {
-                out.iter_mut()
-                    .zip(&table[start..])
-                    .for_each(|(out, &index)| *out = index.into());
+            Form::Table(table) => positions.iter_mut().for_each(|at| *at = table[*at].into()),
+            Form::Network(network) => {
+                network.apply_all(positions);
+                for index in positions.iter_mut().filter(|index| **index >= self.len) {
+                    *index = network.walk(*index, self.len);
+                }
             }
-            Form::Network(network) => vectorize(
-                #[inline(always)]
-                || {
-                    for (block, out) in out.chunks_mut(LANES).enumerate() {
-                        let mut positions = [(start + block * LANES) as u64; LANES];
-                        for (lane, position) in positions.iter_mut().enumerate() {
-                            *position = position.wrapping_add(lane as u64);
-                        }
-                        for (out, index) in out.iter_mut().zip(network.apply(positions)) {
-                            *out = network.walk(index, self.len);
-                        }
-                    }
-                },
-            ),
         }
     }
 
@@ -113,37 +112,66 @@ struct Feistel {
 }
 
 impl Feistel {
+    #[inline]
+    fn apply(&self, value: usize) -> usize {
+        let round = |halves, keys| self.two_rounds(halves, keys);
+        self.join(self.keys.into_iter().fold(self.split(value), round))
+    }
+
+    /// As [`Self::apply`]. Each stage is a loop of its own, so that the rounds run on 32-bit lanes.
+    fn apply_all(&self, values: &mut [usize]) {
+        let (blocks, rest) = values.as_chunks_mut::<LANES>();
+        rest.iter_mut()
+            .for_each(|value| *value = self.apply(*value));
+        vectorize(
+            #[inline(always)]
+            || {
+                for values in blocks.chunks_mut(BLOCKS).map(<[_]>::as_flattened_mut) {
+                    let (mut high, mut low) = ([0; BLOCKS * LANES], [0; BLOCKS * LANES]);
+                    for (&value, (high, low)) in zip(&*values, zip(&mut high, &mut low)) {
+                        (*high, *low) = self.split(value);
+                    }
+                    for keys in self.keys {
+                        for (high, low) in zip(&mut high[..values.len()], &mut low) {
+                            (*high, *low) = self.two_rounds((*high, *low), keys);
+                        }
+                    }
+                    for (value, (&high, &low)) in zip(values, zip(&high, &low)) {
+                        *value = self.join((high, low));
+                    }
+                }
+            },
+        );
+    }
+
     #[inline(always)]
-    fn apply<const N: usize>(&self, mut values: [u64; N]) -> [u64; N] {
-        let spare_bits = 32 - self.low_bits;
+    fn split(&self, value: usize) -> (u32, u32) {
+        let low = value as u32 & (u32::MAX >> (32 - self.low_bits));
+        ((value as u64 >> self.low_bits) as u32, low)
+    }
+
+    #[inline(always)]
+    fn join(&self, (high, low): (u32, u32)) -> usize {
+        (u64::from(high) << self.low_bits | u64::from(low)) as usize
+    }
+
+    #[inline(always)]
+    fn two_rounds(&self, (high, low): (u32, u32), [first, second]: [u32; 2]) -> (u32, u32) {
         // A count of 2^32 wraps to 0, and the arithmetic below wraps with it.
         let (count, most) = (self.high_count as u32, (self.high_count - 1) as u32);
-        let (mut high, mut low) = ([0u32; N], [0u32; N]);
-        for lane in 0..N {
-            high[lane] = (values[lane] >> self.low_bits) as u32;
-            low[lane] = values[lane] as u32 & (u32::MAX >> spare_bits);
-        }
-        for [first, second] in self.keys {
-            for lane in 0..N {
-                let step = ((u64::from(hash(low[lane], first)) * u64::from(most)) >> 32) as u32;
-                let wrap = if high[lane] < step { count } else { 0 };
-                high[lane] = high[lane].wrapping_sub(step).wrapping_add(wrap);
-                low[lane] ^= hash(high[lane], second) >> spare_bits;
-            }
-        }
-        for lane in 0..N {
-            values[lane] = u64::from(high[lane]) << self.low_bits | u64::from(low[lane]);
-        }
-        values
+        let step = ((u64::from(hash(low, first)) * u64::from(most)) >> 32) as u32;
+        let wrap = if high < step { count } else { 0 };
+        let high = high.wrapping_sub(step).wrapping_add(wrap);
+        (high, low ^ hash(high, second) >> (32 - self.low_bits))
     }
 
     /// Follows the cycle of `index` until it is back inside `0..len`.
     #[inline(always)]
-    fn walk(&self, mut index: u64, len: usize) -> usize {
-        while index >= len as u64 {
-            [index] = self.apply([index]);
+    fn walk(&self, mut index: usize, len: usize) -> usize {
+        while index >= len {
+            index = self.apply(index);
         }
-        index as usize
+        index
     }
 }
 

@@ -91,7 +91,7 @@ fn unwritten_rows_never_become_visible() {
 
 proptest! {
     #[test]
-    fn gathering_equals_a_plain_loop(width in prop_oneof![0..170usize, 4090..4100usize], indices in prop::collection::vec(0..9usize, 0..90)) {
+    fn gathering_equals_a_plain_loop(width in prop_oneof![0..170usize, 1020..1030usize, 4090..4100usize], indices in prop::collection::vec(0..9usize, 0..90)) {
         let all = Vec::from_iter(0..9 * width as u32);
         let row = |index: usize| &all[index * width..][..width];
         for level in SimdLevel::available() {

@@ -1,80 +1,10 @@
-//! Outputs that are allocated without aborting and written once.
-//!
-//! For a large output, page faults cost more than the writing. These functions ask Linux for
-//! huge pages, and leave memory untouched until its real values are known.
-#![allow(unsafe_code)]
+//! Filling uninitialised memory.
 
 use std::mem::{MaybeUninit, take};
 use std::ops::Range;
 
-use crate::{Element, Error, parallel};
-
-/// The number of elements in `shape`.
-///
-/// # Errors
-///
-/// [`Error::TooLarge`] if no array of `T` can have that shape.
-#[inline]
-pub fn checked_len<T>(shape: &[usize]) -> Result<usize, Error> {
-    // As in ndarray, an empty axis does not excuse the others.
-    let bytes = shape
-        .iter()
-        .try_fold(size_of::<T>().max(1), |n, &len| n.checked_mul(len.max(1)));
-    match bytes {
-        Some(bytes) if bytes <= isize::MAX as usize => Ok(shape.iter().product()),
-        _ => Err(too_large::<T>(shape)),
-    }
-}
-
-#[cold]
-fn too_large<T>(shape: &[usize]) -> Error {
-    Error::TooLarge {
-        shape: shape.to_vec(),
-        element_bytes: size_of::<T>(),
-    }
-}
-
-/// An empty `Vec` with room for an array of `shape`.
-///
-/// # Errors
-///
-/// [`Error::TooLarge`] if the size overflows or the memory is refused.
-#[inline]
-pub fn with_capacity<T>(shape: &[usize]) -> Result<Vec<T>, Error> {
-    let mut values = Vec::new();
-    values
-        .try_reserve_exact(checked_len::<T>(shape)?)
-        .map_err(|_| too_large::<T>(shape))?;
-    advise_huge_pages(values.spare_capacity_mut());
-    Ok(values)
-}
-
-/// Empties `values` and makes room for an array of `shape`, in the same buffer if it fits.
-///
-/// # Errors
-///
-/// As [`with_capacity`]. `values` is then as it was.
-#[inline]
-pub fn reuse<T>(values: &mut Vec<T>, shape: &[usize]) -> Result<(), Error> {
-    if values.capacity() < checked_len::<T>(shape)? {
-        *values = with_capacity(shape)?;
-    }
-    values.clear();
-    Ok(())
-}
-
-/// Zeros for an array of `shape`. Large ones come from the system already cleared.
-///
-/// # Errors
-///
-/// As [`with_capacity`].
-#[inline]
-pub fn zeros<T: Element>(shape: &[usize]) -> Result<Vec<T>, Error> {
-    let len = checked_len::<T>(shape)?;
-    let mut values = bytemuck::try_zeroed_vec(len).map_err(|()| too_large::<T>(shape))?;
-    advise_huge_pages(&mut values);
-    Ok(values)
-}
+use super::{CACHE_LINE, reuse};
+use crate::{Error, parallel};
 
 /// Replaces `values` with `rows` rows of `width` elements, written once, on threads if that pays.
 ///
@@ -158,6 +88,28 @@ impl<'a, T: Copy> Writer<'a, T> {
         self.map(values, |&value| value)
     }
 
+    /// Writes copies of equally long `rows`, of a cache line or more, one after another. It takes a
+    /// line from each in turn, and tells `before` where in the rows each turn starts.
+    #[inline(always)]
+    pub(crate) fn interleave<const N: usize>(&mut self, rows: [&[T]; N], before: impl Fn(usize)) {
+        let (width, line) = (rows[0].len(), CACHE_LINE.div_ceil(size_of::<T>()));
+        let write = |slots: &mut [MaybeUninit<T>]| {
+            for turn in 0..width.div_ceil(line) {
+                // The last line overlaps the one before, so that all have a size known in advance.
+                let start = (turn * line).min(width - line);
+                before(start);
+                for (number, row) in rows.iter().enumerate() {
+                    let slots = &mut slots[number * width + start..][..line];
+                    for (slot, &value) in slots.iter_mut().zip(&row[start..][..line]) {
+                        slot.write(value);
+                    }
+                }
+            }
+        };
+        // SAFETY: the turns cover `0..width`, and each writes its line of all `N` rows or panics.
+        unsafe { self.advance(N * width, write) };
+    }
+
     /// # Safety
     ///
     /// `write` must initialise every slot that it is given.
@@ -174,35 +126,4 @@ impl<'a, T: Copy> Writer<'a, T> {
         // SAFETY: `write` initialised these slots, and `MaybeUninit<T>` is laid out as `T`.
         unsafe { &mut *(std::ptr::from_mut(written) as *mut [T]) }
     }
-}
-
-/// Asks for the cache line of `values[index]`, to be read soon. Any index is harmless.
-#[inline(always)]
-pub fn prefetch<T>(values: &[T], index: usize) {
-    let address = values.as_ptr().wrapping_add(index);
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch reads nothing and cannot fault, and every x86-64 CPU has the instruction.
-    unsafe {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T0>(address.cast());
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = address;
-}
-
-#[inline]
-fn advise_huge_pages<T>(values: &mut [T]) {
-    #[cfg(target_os = "linux")]
-    if size_of_val(values) >= 4 << 20 {
-        // A multiple of every page size that Linux uses.
-        const PAGE: usize = 64 << 10;
-        let start = values.as_mut_ptr().cast::<u8>();
-        let skipped = start.addr().wrapping_neg() % PAGE;
-        let len = (size_of_val(values) - skipped) / PAGE * PAGE;
-        // SAFETY: the range lies inside `values`, and this advice never changes what memory holds.
-        // If it is refused, pages stay small.
-        unsafe { libc::madvise(start.add(skipped).cast(), len, libc::MADV_HUGEPAGE) };
-    }
-    #[cfg(not(target_os = "linux"))]
-    let _ = values;
 }
