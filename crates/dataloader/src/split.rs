@@ -1,8 +1,10 @@
+use std::array;
 use std::cmp::Reverse;
-use std::collections::{BinaryHeap, HashMap};
+use std::collections::BinaryHeap;
 use std::hash::Hash;
 
 use batchwise_tensor_core::{Permutation, Seed, memory};
+use foldhash::HashMap;
 
 use crate::Error;
 use crate::error::check_range;
@@ -86,14 +88,8 @@ impl Split {
                 "positive and add up to 1",
             ));
         }
-        let mut parts = [const { Vec::new() }; N];
-        for (index, part) in self
-            .assign(&fractions.map(|fraction| fraction / sum))?
-            .into_iter()
-            .enumerate()
-        {
-            parts[part].push(index);
-        }
+        let assigned = self.assign(&fractions.map(|fraction| fraction / sum))?;
+        let parts = indices_by_part(assigned.iter().map(|&part| part as usize));
         match parts.iter().position(Vec::is_empty) {
             Some(part) => Err(Error::option(
                 format_args!("part {part}"),
@@ -118,28 +114,56 @@ impl Split {
             Rule::Stratified(classes) => classes.len(),
             Rule::Grouped(groups) => sizes(groups).len(),
         };
-        check_range("the number of folds", count, 2, most)?;
+        check_range(
+            "the number of folds",
+            count,
+            2,
+            most.min(Part::MAX as usize),
+        )?;
         let mut fractions = memory::with_capacity(&[count])?;
         fractions.resize(count, 1.0 / count as f64);
         let held_out = self.assign(&fractions)?;
         Ok((0..count).map(move |fold| {
-            let (test, train) = (0..held_out.len()).partition(|&index| held_out[index] == fold);
+            let tested = held_out
+                .iter()
+                .map(|&part| usize::from(part as usize == fold));
+            let [train, test] = indices_by_part(tested);
             Fold { train, test }
         }))
     }
 
     /// The part of each sample.
-    fn assign(&self, fractions: &[f64]) -> Result<Vec<usize>, Error> {
+    fn assign(&self, fractions: &[f64]) -> Result<Vec<Part>, Error> {
         Ok(match &self.rule {
-            Rule::Random(len) => deal(&memory::zeros(&[*len])?, fractions, self.seed),
-            Rule::Stratified(classes) => deal(classes, fractions, self.seed),
+            Rule::Random(len) => deal(&[*len], fractions, self.seed)?.0,
+            Rule::Stratified(classes) => {
+                let (tickets, mut next) = deal(&sizes(classes), fractions, self.seed)?;
+                let take = |&class: &usize| {
+                    next[class] += 1;
+                    tickets[next[class] - 1]
+                };
+                classes.iter().map(take).collect()
+            }
             Rule::Grouped(groups) => place(groups, fractions, self.seed),
         })
     }
 }
 
+/// The number of a part. It is narrow so that more of a shuffle stays in cache.
+type Part = u32;
+
+fn indices_by_part<const N: usize>(parts: impl Iterator<Item = usize> + Clone) -> [Vec<usize>; N] {
+    let mut lists = array::from_fn(|wanted| {
+        Vec::with_capacity(parts.clone().filter(|&part| part == wanted).count())
+    });
+    parts
+        .enumerate()
+        .for_each(|(index, part)| lists[part].push(index));
+    lists
+}
+
 fn number(keys: impl IntoIterator<Item: Hash + Eq>) -> Vec<usize> {
-    let mut numbers = HashMap::new();
+    let mut numbers = HashMap::default();
     let number = |key| {
         let next = numbers.len();
         *numbers.entry(key).or_insert(next)
@@ -153,11 +177,11 @@ fn sizes(numbers: &[usize]) -> Vec<usize> {
     sizes
 }
 
-/// Shares out each class among the parts.
-fn deal(classes: &[usize], fractions: &[f64], seed: Seed) -> Vec<usize> {
-    let sizes = sizes(classes);
-    // The parts of all samples, class by class, and where each class starts in that list.
-    let (mut tickets, mut starts) = (Vec::with_capacity(classes.len()), vec![0; sizes.len()]);
+/// Shares out classes of these sizes among the parts. Gives the parts of all samples, class by
+/// class and shuffled inside each, and where each class starts in that list.
+fn deal(sizes: &[usize], fractions: &[f64], seed: Seed) -> Result<(Vec<Part>, Vec<usize>), Error> {
+    let mut tickets = memory::with_capacity(&[sizes.iter().sum()])?;
+    let (mut starts, mut rng) = (vec![0; sizes.len()], seed.mix(1).rng());
     let mut owed = vec![0.0f64; fractions.len()];
     for class in Permutation::new(sizes.len(), seed.mix(0)).to_vec() {
         starts[class] = tickets.len();
@@ -166,7 +190,7 @@ fn deal(classes: &[usize], fractions: &[f64], seed: Seed) -> Vec<usize> {
             // The margins keep a whole share whole: 0.29 of 100 is 28.999999999999996.
             let share = fraction * sizes[class] as f64;
             let whole = (share * (1.0 + 1e-12)).floor();
-            tickets.extend(std::iter::repeat_n(part, whole as usize));
+            tickets.extend(std::iter::repeat_n(part as Part, whole as usize));
             owed[part] += share - whole;
             rounded_down.extend((share * (1.0 - 1e-12) > whole).then_some(part));
         }
@@ -176,20 +200,16 @@ fn deal(classes: &[usize], fractions: &[f64], seed: Seed) -> Vec<usize> {
             .iter()
             .take(starts[class] + sizes[class] - tickets.len())
         {
-            tickets.push(part);
+            tickets.push(part as Part);
             owed[part] -= 1.0;
         }
+        rng.shuffle(&mut tickets[starts[class]..]);
     }
-    let mut parts = vec![0; classes.len()];
-    for index in Permutation::new(classes.len(), seed.mix(1)).to_vec() {
-        parts[index] = tickets[starts[classes[index]]];
-        starts[classes[index]] += 1;
-    }
-    parts
+    Ok((tickets, starts))
 }
 
 /// Gives each group in turn to an empty part, or else to the one that lacks the most samples.
-fn place(groups: &[usize], fractions: &[f64], seed: Seed) -> Vec<usize> {
+fn place(groups: &[usize], fractions: &[f64], seed: Seed) -> Vec<Part> {
     let sizes = sizes(groups);
     let wanted = |(part, fraction): (usize, &f64)| {
         (
@@ -203,7 +223,7 @@ fn place(groups: &[usize], fractions: &[f64], seed: Seed) -> Vec<usize> {
     for group in Permutation::new(sizes.len(), seed).to_vec() {
         if let Some(mut neediest) = lacking.peek_mut() {
             let (_, lack, Reverse(part)) = *neediest;
-            parts[group] = part;
+            parts[group] = part as Part;
             *neediest = (false, lack - sizes[group] as i64, Reverse(part));
         }
     }

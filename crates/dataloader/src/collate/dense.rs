@@ -16,6 +16,9 @@ pub trait Dense {
     /// Adds the numbers to `out`, or gives the first shape that is not `shape`.
     fn write(&self, shape: &[usize], out: &mut Vec<Self::Elem>) -> Result<(), Vec<usize>>;
 
+    /// Asks for the memory that [`Self::write`] will read first.
+    fn prefetch(&self) {}
+
     /// [`Self::write`] for each of `items`. Numbers do it with one copy.
     fn write_all(
         items: &[Self],
@@ -43,7 +46,7 @@ pub fn stack<'a, T: Dense + ?Sized + 'a>(
         0,
     );
     let mut values = memory::with_capacity(&shape)?;
-    for (row, sample) in samples.enumerate() {
+    for (row, sample) in memory::look_ahead(samples, T::prefetch).enumerate() {
         let unequal = |found| Error::Shape {
             row,
             found,
@@ -107,6 +110,11 @@ macro_rules! lists {
             }
 
             #[inline]
+            fn prefetch(&self) {
+                memory::prefetch_start(self);
+            }
+
+            #[inline]
             fn write(&self, shape: &[usize], out: &mut Vec<T::Elem>) -> Result<(), Vec<usize>> {
                 match shape {
                     [len, inner @ ..] if *len == self.len() => {
@@ -134,11 +142,17 @@ impl<S: Data<Elem: Element>, D: Dimension> Dense for ArrayBase<S, D> {
     }
 
     #[inline]
+    fn prefetch(&self) {
+        self.as_slice().into_iter().for_each(memory::prefetch_start);
+    }
+
+    #[inline]
     fn write(&self, shape: &[usize], out: &mut Vec<S::Elem>) -> Result<(), Vec<usize>> {
-        if ArrayBase::shape(self) != shape {
+        if ArrayBase::shape(self).iter().ne(shape) {
             return Err(ArrayBase::shape(self).to_vec());
         }
         match self.as_slice() {
+            Some(&[value]) => out.push(value),
             Some(values) => out.extend_from_slice(values),
             None => self.iter().for_each(|&value| out.push(value)),
         }

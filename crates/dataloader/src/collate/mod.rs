@@ -1,7 +1,7 @@
 //! The collators that come with the loader.
 
 mod batcher;
-mod dense;
+pub(crate) mod dense;
 mod stack;
 
 use batchwise_tensor_core::{BoxError, Collate};

@@ -83,8 +83,11 @@ macro_rules! numbers {
 
 for_numbers!(numbers);
 
-stack!([L] str as L => Vec<String>, |samples| Ok(samples.map(str::to_owned).collect()));
-stack!([L] String as L => Vec<String>, |samples| Ok(samples.cloned().collect()));
+stack!([L] str as L => Vec<String>, |samples| {
+    let warm = |text: &str| memory::prefetch_start(text.as_bytes());
+    Ok(memory::look_ahead(samples, warm).map(str::to_owned).collect())
+});
+stack!([L] String as L => Vec<String>, |samples| <str as Stack<L>>::stack(samples.map(String::as_str)));
 stack!([L, T: Stack<L> + ?Sized] &T as L => T::Batch, |samples| T::stack(samples.map(|sample| &**sample)));
 stack!([L, T: Stack<L> + ?Sized] Box<T> as L => T::Batch, |samples| T::stack(samples.map(|sample| &**sample)));
 stack!(
@@ -118,6 +121,7 @@ fn transpose<T: Stack<TransposeCollate>>(lists: &[&[T]]) -> Result<Vec<T::Batch>
         }
         .into());
     }
+
     (0..len)
         .map(|position| T::stack(lists.iter().map(|list| &list[position])))
         .collect()
@@ -142,14 +146,17 @@ macro_rules! map {
     ([$($generics:tt)*] $type:ty => $batch:ty) => {
         stack!([L, V: Stack<L>, $($generics)*] $type as L => $batch, |samples| {
             let Some(first) = samples.clone().next() else { return Ok(Default::default()) };
-            for (row, sample) in samples.clone().enumerate() {
-                let (more, fewer) = if sample.len() > first.len() { (sample, first) } else { (first, sample) };
-                if let Some(key) = more.keys().find(|key| !fewer.contains_key(key)) {
-                    return Err(Error::Keys { row, key: format!("{key:?}") }.into());
+            let mut columns = Vec::from_iter(first.keys().map(|key| (key, Vec::with_capacity(samples.len()))));
+            for (row, sample) in samples.enumerate() {
+                let unshared = |key: &K| Error::Keys { row, key: format!("{key:?}") };
+                if sample.len() > first.len() && let Some(key) = sample.keys().find(|key| !first.contains_key(key)) {
+                    return Err(unshared(key).into());
+                }
+                for (key, values) in &mut columns {
+                    values.push(sample.get(key).ok_or_else(|| unshared(key))?);
                 }
             }
-            let column = |key| V::stack(samples.clone().map(move |sample| &sample[key]));
-            first.keys().map(|key| Ok((key.clone(), column(key)?))).collect()
+            columns.into_iter().map(|(key, values)| Ok((key.clone(), V::stack(values.into_iter())?))).collect()
         });
     };
 }

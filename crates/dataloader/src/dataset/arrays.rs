@@ -1,12 +1,11 @@
 //! Arrays as sources. Their first axis counts the samples.
 
-use batchwise_tensor_core::kernels::gather::gather_rows;
-use batchwise_tensor_core::{BoxError, Element, memory};
+use batchwise_tensor_core::{Element, memory};
 use ndarray::{
-    Array, ArrayBase, ArrayView, ArrayViewMut, Axis, Data, Ix1, Ix2, Ix3, Ix4, Ix5, Ix6, IxDyn,
-    RemoveAxis,
+    Array, ArrayBase, ArrayView, Axis, Data, Ix1, Ix2, Ix3, Ix4, Ix5, Ix6, IxDyn, RemoveAxis,
 };
 
+use super::gather::{gather, gather_across};
 use super::source::{Gather, Gathered, Source};
 use crate::fetched::{Fetched, Request};
 use crate::{Error, Stack};
@@ -35,19 +34,35 @@ macro_rules! ranks {
             type Sample<T> = Array<T, $smaller>;
 
             fn samples<T: Element>(array: ArrayView<'_, T, Self>, indices: &[usize]) -> Vec<Array<T, $smaller>> {
-                if let Some(all) = array.as_slice() {
-                    // Asked for together, the scattered rows arrive together.
-                    let width: usize = array.shape()[1..].iter().product();
-                    indices.iter().for_each(|&index| memory::prefetch(all, index * width));
-                }
-                let sample = |&index| array.index_axis(Axis(0), index).as_standard_layout().into_owned();
-                indices.iter().map(sample).collect()
+                owned_samples(array, indices)
             }
         }
     )*};
 }
 
 ranks!(Ix2 => Ix1, Ix3 => Ix2, Ix4 => Ix3, Ix5 => Ix4, Ix6 => Ix5, IxDyn => IxDyn);
+
+fn owned_samples<T: Element, D: RemoveAxis>(
+    array: ArrayView<'_, T, D>,
+    indices: &[usize],
+) -> Vec<Array<T, D::Smaller>> {
+    let samples = indices
+        .iter()
+        .map(|&index| array.index_axis(Axis(0), index));
+    let warm = |sample: ArrayView<'_, T, D::Smaller>| {
+        sample
+            .to_slice()
+            .into_iter()
+            .for_each(memory::prefetch_start);
+    };
+    let owned = |sample: ArrayView<'_, T, D::Smaller>| {
+        let values = sample
+            .to_slice()
+            .map_or_else(|| sample.iter().copied().collect(), <[T]>::to_vec);
+        Array::from_shape_vec(sample.raw_dim(), values).expect("a value for each element")
+    };
+    memory::look_ahead(samples, warm).map(owned).collect()
+}
 
 impl<S: Data<Elem: Element>, D: Rank> Source for ArrayBase<S, D> {
     type Sample = D::Sample<S::Elem>;
@@ -79,40 +94,8 @@ where
     fn gather(&self, indices: &[usize]) -> Gathered<Self> {
         gather(self.view(), indices)
     }
-}
 
-pub(super) fn gather<T: Element, D: RemoveAxis>(
-    array: ArrayView<'_, T, D>,
-    indices: &[usize],
-) -> Result<Array<T, D>, BoxError> {
-    let mut shape = array.raw_dim();
-    shape[0] = indices.len();
-    let width: usize = array.shape()[1..].iter().product();
-    let sample = |index| array.index_axis(Axis(0), index);
-    let mut values = Vec::new();
-    memory::write_rows(
-        &mut values,
-        [indices.len(), width],
-        width * size_of::<T>(),
-        |rows, out| {
-            let indices = &indices[rows];
-            if let Some(all) = array.as_slice() {
-                gather_rows(|index| &all[index * width..][..width], width, indices, out);
-            } else if sample(0).is_standard_layout() {
-                let row = |index| {
-                    sample(index)
-                        .to_slice()
-                        .expect("all samples have one layout")
-                };
-                gather_rows(row, width, indices, out);
-            } else {
-                for sample in indices.iter().map(|&index| sample(index)) {
-                    ArrayViewMut::from_shape(sample.raw_dim(), out.fill(width, T::ZERO))?
-                        .assign(&sample);
-                }
-            }
-            Ok::<(), BoxError>(())
-        },
-    )?;
-    Ok(Array::from_shape_vec(shape, values)?)
+    fn gather_across(picks: &[(&Self, usize)]) -> Gathered<Self> {
+        gather_across(picks.iter().map(|&(array, index)| (array.view(), index)))
+    }
 }

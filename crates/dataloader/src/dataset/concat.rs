@@ -1,6 +1,6 @@
-use super::source::{Gather, Source};
+use super::source::{Gather, Gathered, Source, gather_inner};
+use crate::Error;
 use crate::fetched::{Fetched, Numbers, Request};
-use crate::{Error, Stack};
 
 /// Sources of one type, end to end. [`Order::mixture`](crate::Order::mixture) draws from them by
 /// weight.
@@ -34,6 +34,10 @@ impl<S: Source> Concat<S> {
     pub fn lengths(&self) -> Vec<usize> {
         self.parts.iter().map(S::sample_count).collect()
     }
+
+    fn part_of(&self, index: usize) -> usize {
+        self.starts.partition_point(|&start| start <= index) - 1
+    }
 }
 
 impl<S: Source> Source for Concat<S> {
@@ -54,11 +58,10 @@ impl<S: Source> Source for Concat<S> {
     }
 
     fn fetch(&self, indices: &[usize], request: Request<'_>) -> Fetched<S::Sample> {
-        let part_of = |index| self.starts.partition_point(|&start| start <= index) - 1;
         let mut wanted: Vec<_> = indices
             .iter()
             .enumerate()
-            .map(|(slot, &index)| (part_of(index), slot))
+            .map(|(slot, &index)| (self.part_of(index), slot))
             .collect();
         wanted.sort_unstable();
         let mut results: Vec<_> = indices.iter().map(|_| None).collect();
@@ -87,7 +90,16 @@ impl<S: Source> Source for Concat<S> {
     }
 }
 
-impl<S: Source<Sample: Stack>> Gather for Concat<S> {}
+impl<S: Gather> Gather for Concat<S> {
+    const GATHERS: bool = S::GATHERS;
+
+    fn gather_across(picks: &[(&Self, usize)]) -> Gathered<Self> {
+        gather_inner(picks, |concat, index| {
+            let part = concat.part_of(index);
+            (&concat.parts[part], index - concat.starts[part])
+        })
+    }
+}
 
 /// One part of a [`chain`].
 #[derive(Debug, Clone)]
@@ -123,3 +135,5 @@ impl<A: Source, B: Source<Sample = A::Sample>> Source for Either<A, B> {
         }
     }
 }
+
+impl<A: Gather, B: Source<Sample = A::Sample>> Gather for Either<A, B> {}

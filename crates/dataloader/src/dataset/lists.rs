@@ -1,6 +1,8 @@
 //! Slices and ragged rows as sources.
 
-use batchwise_tensor_core::memory::prefetch;
+use std::slice;
+
+use batchwise_tensor_core::memory::{look_ahead, prefetch_start};
 use batchwise_tensor_core::{Collate, Ragged};
 
 use super::source::{Gather, Gathered, Source};
@@ -34,15 +36,25 @@ impl<T: Clone + Stack> Gather for [T] {
     fn gather(&self, indices: &[usize]) -> Gathered<Self> {
         T::stack(lend(self, indices))
     }
+
+    fn gather_across(picks: &[(&Self, usize)]) -> Gathered<Self> {
+        T::stack(prefetched(
+            picks.iter().map(|&(samples, index)| &samples[index]),
+        ))
+    }
 }
 
 fn lend<'a, T>(
     samples: &'a [T],
     indices: &[usize],
 ) -> impl ExactSizeIterator<Item = &'a T> + Clone {
-    // Asked for together, the scattered samples arrive together and not one after another.
-    indices.iter().for_each(|&index| prefetch(samples, index));
-    indices.iter().map(move |&index| &samples[index])
+    prefetched(indices.iter().map(move |&index| &samples[index]))
+}
+
+fn prefetched<'a, T: 'a>(
+    samples: impl ExactSizeIterator<Item = &'a T> + Clone,
+) -> impl ExactSizeIterator<Item = &'a T> + Clone {
+    look_ahead(samples, |sample| prefetch_start(slice::from_ref(sample)))
 }
 
 impl<T: Clone> Source for Ragged<T> {
@@ -53,12 +65,8 @@ impl<T: Clone> Source for Ragged<T> {
     }
 
     fn fetch(&self, indices: &[usize], _: Request<'_>) -> Fetched<Vec<T>> {
-        lend(self.offsets(), indices).for_each(|&start| prefetch(self.values(), start));
-        indices
-            .iter()
-            .map(|&index| self[index].to_vec())
-            .collect::<Vec<_>>()
-            .into()
+        let rows = Vec::from_iter(indices.iter().map(|&index| &self[index]));
+        Vec::from_iter(look_ahead(rows.iter().copied(), prefetch_start).map(<[T]>::to_vec)).into()
     }
 }
 

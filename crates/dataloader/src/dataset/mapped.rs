@@ -9,7 +9,8 @@ use memmap2::Mmap;
 use ndarray::{Array, ArrayView, Dimension, ShapeBuilder, StrideShape};
 use ndarray_npy::{ViewElement, ViewNpyError, ViewNpyExt};
 
-use super::arrays::{Rank, gather};
+use super::arrays::Rank;
+use super::gather::{gather, gather_across};
 use super::source::{Gather, Gathered, Source};
 use crate::fetched::{Fetched, Request};
 use crate::{Error, Stack};
@@ -151,5 +152,9 @@ impl<T: Element + Pod, D: Rank<Sample<T>: Stack<Batch = Array<T, D>>>> Gather
 
     fn gather(&self, indices: &[usize]) -> Gathered<Self> {
         gather(self.view(), indices)
+    }
+
+    fn gather_across(picks: &[(&Self, usize)]) -> Gathered<Self> {
+        gather_across(picks.iter().map(|&(array, index)| (array.view(), index)))
     }
 }

@@ -25,6 +25,7 @@
 mod arrays;
 mod concat;
 mod custom;
+mod gather;
 mod lists;
 mod map;
 #[cfg(feature = "mmap")]

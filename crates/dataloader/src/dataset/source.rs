@@ -51,18 +51,34 @@ pub trait Source {
     note = "give the builder a `collate_fn`, such as `NoOpCollate` for a plain `Vec`, or implement `Stack` for them"
 )]
 pub trait Gather: Source<Sample: Stack> {
-    /// Whether [`Self::gather`] can be called: only where no sample can fail.
+    /// Whether the methods below can be called: only where no sample can fail.
     #[doc(hidden)]
     const GATHERS: bool = false;
 
     /// The batch, made with no step for each sample.
     #[doc(hidden)]
-    fn gather(&self, _indices: &[usize]) -> Gathered<Self> {
+    fn gather(&self, indices: &[usize]) -> Gathered<Self> {
+        Self::gather_across(&Vec::from_iter(indices.iter().map(|&index| (self, index))))
+    }
+
+    /// The same, with each sample from a source of its own, as the parts of a concat give them.
+    #[doc(hidden)]
+    fn gather_across(_picks: &[(&Self, usize)]) -> Gathered<Self> {
         unreachable!("this source is read a sample at a time")
     }
 }
 
 pub type Gathered<S> = Result<<<S as Source>::Sample as Stack>::Batch, BoxError>;
+
+/// Gathers from what `inner` finds behind each of `picks`.
+pub(super) fn gather_inner<'a, O: ?Sized, S: Gather + ?Sized + 'a>(
+    picks: &[(&'a O, usize)],
+    inner: impl Fn(&'a O, usize) -> (&'a S, usize),
+) -> Gathered<S> {
+    S::gather_across(&Vec::from_iter(
+        picks.iter().map(|&(outer, index)| inner(outer, index)),
+    ))
+}
 
 /// Makes `$type` the same source as the `$inner` that `$get` finds in it.
 macro_rules! forward {
@@ -108,7 +124,11 @@ macro_rules! forward {
 
             fn gather(&self, indices: &[usize]) -> Gathered<Self> {
                 let $this = self;
-                <$inner>::gather($get, indices)
+                                <$inner>::gather($get, indices)
+            }
+
+            fn gather_across(picks: &[(&Self, usize)]) -> Gathered<Self> {
+                gather_inner::<_, $inner>(picks, |$this, index| ($get, index))
             }
         }
     };

@@ -2,7 +2,7 @@ use std::borrow::Borrow;
 
 use batchwise_tensor_core::Collate;
 
-use super::source::{Gather, Gathered, Source};
+use super::source::{Gather, Gathered, Source, gather_inner};
 use crate::Error;
 use crate::fetched::{Fetched, Made, Request};
 
@@ -60,5 +60,11 @@ impl<S: Gather> Gather for Subset<S> {
 
     fn gather(&self, indices: &[usize]) -> Gathered<Self> {
         self.source.gather(&self.inner(indices))
+    }
+
+    fn gather_across(picks: &[(&Self, usize)]) -> Gathered<Self> {
+        gather_inner(picks, |subset, index| {
+            (&subset.source, subset.indices[index])
+        })
     }
 }

@@ -2,7 +2,7 @@
 
 use ndarray::Array1;
 
-use super::source::{Gather, Gathered, Source};
+use super::source::{Gather, Gathered, Source, gather_inner};
 use crate::Error;
 use crate::fetched::{Fetched, Request};
 
@@ -42,7 +42,11 @@ macro_rules! tuple {
             const GATHERS: bool = $($source::GATHERS)&&*;
 
             fn gather(&self, indices: &[usize]) -> Gathered<Self> {
-                Ok(($(self.$field.gather(indices)?,)*))
+                                Ok(($(self.$field.gather(indices)?,)*))
+            }
+
+            fn gather_across(picks: &[(&Self, usize)]) -> Gathered<Self> {
+                Ok(($(gather_inner(picks, |tuple, index| (&tuple.$field, index))?,)*))
             }
         }
     };
@@ -79,7 +83,7 @@ impl Source for Indices {
 impl Gather for Indices {
     const GATHERS: bool = true;
 
-    fn gather(&self, indices: &[usize]) -> Gathered<Self> {
-        Ok(Array1::from_vec(indices.to_vec()))
+    fn gather_across(picks: &[(&Self, usize)]) -> Gathered<Self> {
+        Ok(Array1::from_iter(picks.iter().map(|&(_, index)| index)))
     }
 }

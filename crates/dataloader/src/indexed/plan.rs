@@ -99,7 +99,7 @@ impl Planner {
         let plan = match &self.rule {
             Rule::Sampled(sampler) => sampler.plan(epoch, position, sampler.batches(epoch)?),
             Rule::Ordered(order, batching) => {
-                let (sequence, len) = order.epoch(epoch);
+                let (sequence, len) = order.epoch(epoch)?;
                 Plan {
                     epoch,
                     sequence,

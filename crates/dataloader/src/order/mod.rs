@@ -166,7 +166,7 @@ impl Order {
                     (
                         "weighted",
                         details,
-                        Prepared::Weighted(seed, Arc::new(Aliases::new(&drawable)), draws),
+                        Prepared::Weighted(seed, Arc::new(Aliases::new(&drawable)?), draws),
                     )
                 } else if draws <= drawable.len() {
                     (
@@ -254,9 +254,9 @@ pub(crate) enum Prepared {
 
 impl Prepared {
     /// The order of one epoch, and its length.
-    pub fn epoch(&self, epoch: u64) -> (Sequence, usize) {
+    pub fn epoch(&self, epoch: u64) -> Result<(Sequence, usize), Error> {
         let split = |seed: Seed| seed.split("order", epoch, 0);
-        match *self {
+        Ok(match *self {
             Self::Sequential(len) => (Sequence::Sequential, len),
             Self::Shuffled(seed, len) => {
                 (Sequence::Shuffled(Permutation::new(len, split(seed))), len)
@@ -274,14 +274,14 @@ impl Prepared {
                 (Sequence::Weighted(split(seed), aliases.clone()), draws)
             }
             Self::Distinct(seed, ref weights, draws) => (
-                Sequence::Listed(weighted::distinct(split(seed), weights, draws)),
+                Sequence::Listed(weighted::distinct(split(seed), weights, draws)?),
                 draws,
             ),
             Self::Mixture(seed, ref parts, draws) => (
                 Sequence::Mixture(Mixture::new(split(seed), epoch, parts.clone(), draws)),
                 draws,
             ),
-        }
+        })
     }
 }
 

@@ -1,6 +1,8 @@
 //! Drawing samples by weight.
 
-use batchwise_tensor_core::{Seed, parallel};
+use std::slice;
+
+use batchwise_tensor_core::{Seed, memory, parallel};
 
 use crate::Error;
 
@@ -21,13 +23,13 @@ pub(crate) fn positive(weights: &[f64]) -> Result<Vec<(usize, f64)>, Error> {
     if largest == 0.0 {
         return Err(Error::option("the sum of the weights", 0, "above 0"));
     }
-    let drawable = weights
+    let mut drawable = memory::with_capacity(&[weights.len()])?;
+    let entries = weights
         .iter()
         .enumerate()
         .filter(|&(_, &weight)| weight > 0.0);
-    Ok(drawable
-        .map(|(index, weight)| (index, weight / largest))
-        .collect())
+    drawable.extend(entries.map(|(index, weight)| (index, weight / largest)));
+    Ok(drawable)
 }
 
 /// Walker's alias table: equally likely cells, each shared by at most two samples.
@@ -42,13 +44,14 @@ struct Cell {
 }
 
 impl Aliases {
-    pub fn new(weights: &[(usize, f64)]) -> Self {
+    pub fn new(weights: &[(usize, f64)]) -> Result<Self, Error> {
         let scale = weights.len() as f64 / weights.iter().map(|&(_, weight)| weight).sum::<f64>();
         let cell = |&(index, weight): &(usize, f64)| Cell {
             share: weight * scale,
             samples: [index; 2],
         };
-        let mut cells: Vec<Cell> = weights.iter().map(cell).collect();
+        let mut cells = memory::with_capacity(&[weights.len()])?;
+        cells.extend(weights.iter().map(cell));
         let (mut short, mut long): (Vec<usize>, Vec<usize>) =
             (0..cells.len()).partition(|&cell| cells[cell].share < 1.0);
         while let (Some(taker), Some(&giver)) = (short.pop(), long.last()) {
@@ -58,37 +61,52 @@ impl Aliases {
                 short.extend(long.pop());
             }
         }
-        Self(cells)
+        Ok(Self(cells))
     }
 
     pub fn fill(&self, seed: Seed, start: usize, out: &mut [usize]) {
-        for (slot, out) in out.iter_mut().enumerate() {
-            // The whole part of a random multiple picks the cell, and its fraction the sample.
+        // The whole part of a random multiple picks the cell, and its fraction the sample.
+        let draw = |slot: usize| {
             let point = u128::from(seed.mix((start + slot) as u64).value()) * self.0.len() as u128;
-            let cell = &self.0[(point >> 64) as usize];
-            *out = cell.samples[usize::from(fraction(point as u64) >= cell.share)];
+            (&self.0[(point >> 64) as usize], fraction(point as u64))
+        };
+        let warm = |(cell, _)| memory::prefetch_start(slice::from_ref(cell));
+        for ((cell, part), out) in memory::look_ahead((0..out.len()).map(draw), warm).zip(out) {
+            *out = cell.samples[usize::from(part >= cell.share)];
         }
     }
 }
 
 /// `draws` different samples. Each waits an exponential time at the rate of its weight, and the
 /// first to arrive are drawn (Efraimidis and Spirakis).
-pub(crate) fn distinct(seed: Seed, weights: &[(usize, f64)], draws: usize) -> Vec<usize> {
+pub(crate) fn distinct(
+    seed: Seed,
+    weights: &[(usize, f64)],
+    draws: usize,
+) -> Result<Vec<usize>, Error> {
+    // An arrival is one word: the time, with the index in place of its last bits.
+    let last = weights.last().map_or(0, |&(index, _)| index as u64);
+    let index_bits = (last + 1).next_power_of_two() - 1;
     let arrival = |&(index, weight): &(usize, f64)| {
         // The system's `ln` may round differently from one machine to the next.
         let wait = -libm::log(1.0 - fraction(seed.mix(index as u64).value())) / weight;
-        u128::from(wait.abs().to_bits()) << 64 | index as u128
+        wait.abs().to_bits() & !index_bits | index as u64
     };
-    let mut arrivals: Vec<u128> = weights.iter().map(arrival).collect();
+    let mut arrivals = Vec::new();
+    memory::write_rows(&mut arrivals, [weights.len(), 1], 256, |rows, out| {
+        out.map(&weights[rows], arrival);
+        Ok::<(), Error>(())
+    })?;
     if draws < arrivals.len() {
         arrivals.select_nth_unstable(draws);
         arrivals.truncate(draws);
+        arrivals.shrink_to_fit();
     }
-    parallel::sort_by(&mut arrivals, u128::cmp);
-    arrivals
+    parallel::sort_by(&mut arrivals, u64::cmp);
+    Ok(arrivals
         .into_iter()
-        .map(|arrival| arrival as usize)
-        .collect()
+        .map(|arrival| (arrival & index_bits) as usize)
+        .collect())
 }
 
 /// Random bits as a number in `[0, 1)`.

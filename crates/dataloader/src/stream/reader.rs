@@ -82,7 +82,13 @@ impl<I: Iterator> Reader<I> {
                 before,
                 read: &mut self.read,
             };
-            tally.items.extend(stream.take(len - before));
+            let missing = stream.take(len - before);
+            if missing.size_hint().0 > 0 {
+                tally.items.extend(missing);
+            } else {
+                // Unlike `extend`, this lets a filter or a flat map run its own loop.
+                missing.for_each(|item| tally.items.push(item));
+            }
             if tally.items.len() < len {
                 self.stream = None;
             }

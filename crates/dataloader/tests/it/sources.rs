@@ -105,6 +105,53 @@ fn arrays_in_any_layout_give_the_rows_that_select_gives() -> Outcome {
 }
 
 #[test]
+fn neighbouring_and_repeated_rows_are_told_apart() {
+    let table = Array::from_shape_fn((6, 2), |(row, column)| row * 2 + column);
+    for indices in [[2, 3, 4, 5], [2, 4, 3, 5], [2, 3, 3, 5], [5, 4, 3, 2]] {
+        assert_eq!(
+            whole(dataset::subset(&table, indices)),
+            table.select(Axis(0), &indices)
+        );
+    }
+}
+
+#[test]
+fn a_concat_of_arrays_gives_the_batches_of_one_array() -> Outcome {
+    let features = Array::from_shape_fn((90, 5), |(row, column)| (row * 5 + column) as f32);
+    let fortran = features
+        .t()
+        .as_standard_layout()
+        .into_owned()
+        .reversed_axes();
+    let targets = Vec::from_iter(0..90i64);
+    let parts =
+        [(&features, 0..7), (&features, 7..7), (&fortran, 7..90)].map(|(features, rows)| {
+            let part = (features.slice(s![rows.clone(), ..]), &targets[rows.clone()]);
+            dataset::subset(part, 0..rows.len())
+        });
+    let joined = DataLoader::builder(dataset::concat([dataset::concat(parts)]));
+    let joined = joined.batch_size(32).shuffle(1).build()?;
+    let single = DataLoader::builder((&features, &targets))
+        .batch_size(32)
+        .shuffle(1)
+        .build()?;
+    assert_eq!(
+        joined.iter().collect::<Result<Vec<_>, _>>()?,
+        single.iter().collect::<Result<Vec<_>, _>>()?
+    );
+
+    let unequal = dataset::concat([features.view(), features.slice(s![.., ..4])]);
+    let batch = DataLoader::builder(unequal)
+        .batch_size(91)
+        .build()?
+        .iter()
+        .next();
+    let error = message(batch.ok_or("no batch")?);
+    assert!(error.contains("[4]") && error.contains("[5]"), "{error}");
+    Ok(())
+}
+
+#[test]
 fn an_empty_batch_of_an_array_keeps_its_width() -> Outcome {
     let features = Array2::<f32>::zeros((1, 3));
     let loader = DataLoader::builder(features.slice(s![.., ..;2]))

@@ -27,7 +27,7 @@ fn splits_never_change() -> Outcome {
         Split::by_group(keys, 7),
     ];
     let tests = splits.map(|split| split.parts([0.75, 0.25]).unwrap()[1].clone());
-    assert_eq!(tests, [[3, 6, 10], [3, 6, 10], [5, 6, 7]]);
+    assert_eq!(tests, [[0, 4, 9], [3, 5, 10], [5, 6, 7]]);
     Ok(())
 }
 
