@@ -33,7 +33,11 @@ class Timer:
     def machine(self) -> tuple[float, str]:
         """The bytes that all cores read from memory in a second, and the SIMD level in use."""
         with self.saved({"bytes": 1 << 30}) as folder:
-            seconds, (read, level) = self.run(Program("machine", "read"), folder)
+            runs = [
+                self.run(Program("machine", "read"), folder) for _ in range(self.rounds)
+            ]
+        seconds, (read, level) = min(runs)
+
         return read / seconds, level
 
     def compare(self, job: Job) -> dict[str, float]:

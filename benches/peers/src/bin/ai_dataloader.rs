@@ -28,7 +28,11 @@ fn main() -> Result<(), Error> {
         let samples = (0..job.option::<i64>("rows")?).map(|n| (n, n as f32));
         match job.name() {
             "generated stream" => stream(job, || samples.clone()),
-            "stored stream" => stream(job, || Vec::from_iter(samples.clone())),
+            "owned stream" => stream(job, || Vec::from_iter(samples.clone())),
+            "borrowed stream" => {
+                let samples = Vec::from_iter(samples);
+                stream(job, || samples.iter().copied())
+            }
             _ => job.unknown(),
         }
     })

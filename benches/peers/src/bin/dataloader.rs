@@ -44,6 +44,10 @@ macro_rules! epoch {
     }};
 }
 
+fn pairs(job: &Job) -> impl Iterator<Item = (i64, f32)> + use<> {
+    (0..job.option("rows").unwrap_or(0)).map(|n| (n, n as f32))
+}
+
 fn stream<S: IntoIterator<Item = (i64, f32)>>(job: &Job, open: impl Fn() -> S) -> Outcome {
     let size = job.option("batch")?;
     let loader = |samples| StreamLoader::builder(samples).batch_size(size).build();
@@ -65,18 +69,67 @@ fn stream<S: IntoIterator<Item = (i64, f32)>>(job: &Job, open: impl Fn() -> S) -
 /// About 40 µs of arithmetic.
 fn transform(index: usize) -> u64 {
     let step = |state: u64, _| black_box(state.wrapping_mul(0x9e37_79b9) ^ (state >> 7));
-    (0..20_000).fold(index as u64, step) % 1000
+    (0..32_000).fold(index as u64, step) % 1000
 }
 
 fn main() -> Result<(), Error> {
     serve(|job| match job.name() {
         "arrays" => epoch!(job, DataLoader::builder(table(job)?)),
-        "generated stream" | "stored stream" => {
-            let samples = (0..job.option::<i64>("rows")?).map(|n| (n, n as f32));
-            if job.name() == "generated stream" {
-                return stream(job, || samples.clone());
-            }
-            stream(job, || Vec::from_iter(samples.clone()))
+        "concat" => {
+            let (features, targets) = table(job)?;
+            let shards = features
+                .axis_chunks_iter(Axis(0), 10_000)
+                .map(|x| x.to_owned());
+            let targets = targets
+                .axis_chunks_iter(Axis(0), 10_000)
+                .map(|y| y.to_owned());
+            epoch!(
+                job,
+                DataLoader::builder(dataset::concat(shards.zip(targets)))
+            )
+        }
+        "samples" => {
+            let (features, targets) = table(job)?;
+            let rows = features.outer_iter().map(|row| row.to_vec());
+            epoch!(job, DataLoader::builder(Vec::from_iter(rows.zip(targets))))
+        }
+        "mapped samples" => {
+            epoch!(
+                job,
+                DataLoader::builder(table(job)?).map(|(x, y)| Ok((x * 2.0, y)))
+            )
+        }
+        "weighted" | "weighted without replacement" => {
+            let (weights, draws) = (job.array::<f64, Ix1>("weights")?, job.option("draws")?);
+            let order = match job.name() {
+                "weighted" => |weights, draws| Order::weighted(7, weights, draws),
+                _ => |weights, draws| Order::weighted_without_replacement(7, weights, draws),
+            };
+            let total = || -> Result<f64, Error> {
+                let builder = DataLoader::builder(&weights).order(order(&weights, draws));
+                builder
+                    .batch_size(256)
+                    .build()?
+                    .iter()
+                    .map(|batch| Ok(batch?.sum()))
+                    .sum()
+            };
+            job.time(total, |total| total)
+        }
+        "split" | "stratified split" => {
+            let targets = job.array::<i64, Ix1>("targets")?;
+            let split = || match job.name() {
+                "split" => Split::random(targets.len(), 7),
+                _ => Split::stratified(&targets, 7),
+            };
+            let total = |part: Vec<usize>| targets.select(Axis(0), &part).sum();
+            job.time(|| split().parts([0.8, 0.2]), |parts| parts.map(total))
+        }
+        "generated stream" => stream(job, || pairs(job)),
+        "owned stream" => stream(job, || Vec::from_iter(pairs(job))),
+        "borrowed stream" => {
+            let samples = Vec::from_iter(pairs(job));
+            stream(job, || samples.iter().copied())
         }
         "transform" => {
             let samples = dataset::from_fn(job.option("rows")?, |index| Ok(transform(index)));
