@@ -50,6 +50,10 @@ fn one_hots(c: &mut Criterion) {
             });
         });
     }
+    c.bench_function("one_hot_decode/1000000x10", |b| {
+        let hot = one_hot(&indices(1_000_000, 10, 0), 10, 1.0, 0.0).unwrap();
+        b.iter(|| OneHot::new(10).decode::<i64, _>(&hot).unwrap());
+    });
     c.bench_function("one_hot/8x256x256/21_classes_on_axis_1", |b| {
         let masks =
             batchwise::ndarray::Array::from_shape_vec((8, 256, 256), indices(1 << 19, 21, 0))
@@ -99,6 +103,9 @@ fn fitted(c: &mut Criterion) {
                 .transform::<i64>(&*numbers)
                 .unwrap()
         });
+    });
+    c.bench_function("labels_fit_transform/1000000/1000_integers", |b| {
+        b.iter(|| LabelEncoder::<usize>::fit_transform::<i64>(&*numbers).unwrap());
     });
     c.bench_function("target_fit_transform/1000000/1000_integers", |b| {
         let targets = Vec::from_iter(

@@ -3,7 +3,7 @@
 use batchwise_tensor_core::{BoxError, Collate, Csr, Element, Integer, Ragged};
 use ndarray::{Array1, Array2};
 
-use crate::input::{Labels, Records};
+use crate::input::{Borrowed, Records};
 use crate::{
     Category, Cumulative, Feature, FeatureHasher, IndexSet, LabelEncoder, MultiHot,
     MultiLabelBinarizer, OneHot, OneHotEncoder, OrdinalEncoder, Record, TargetEncoder, Value,
@@ -32,7 +32,9 @@ collate!([I: Integer, T: Element] OneHot<T>, I => Array2<T>, |this, samples| thi
 collate!([I: Integer] Cumulative, I => Array2<f32>, |this, samples| this.encode(Vec::from_iter(samples.copied()))?);
 collate!([S: IndexSet] MultiHot, S => Array2<f32>, |this, samples| this.encode(samples)?);
 collate!([K: Category, V: Value<K>] LabelEncoder<K>, V => Array1<i64>, |this, samples| {
-    this.codes(0, &Labels(samples.collect()))?.into()
+    let mut codes = Vec::new();
+    this.codes(0, &Borrowed::<_, V>::new(&Vec::from_iter(samples)), &mut codes)?;
+    codes.into()
 });
 collate!([K: Category, V: Value<K>] MultiLabelBinarizer<K>, Vec<V> => Array2<f32>, |this, samples| {
     let mut out = Array2::default((0, 0));

@@ -1,10 +1,11 @@
 use std::borrow::Cow;
 
 use batchwise_tensor_core::{Csr, Float, Ragged, memory, parallel};
-use murmur3::murmur3_32_of_slice;
 
 use crate::Error;
 use crate::error::ensure;
+use crate::murmur::murmur3;
+use crate::sorter::Sorter;
 
 /// What hashing and sorting one feature costs, as [`parallel`] counts it.
 const FEATURE_COST: usize = 256;
@@ -190,10 +191,12 @@ impl FeatureHasher {
             columns: Vec::with_capacity(room),
             values: Vec::with_capacity(room),
         };
-        // Each key is a column above a position in `signed`, so one sort orders both.
-        let (mut keys, mut signed, mut joined) = (Vec::<u64>::new(), Vec::<T>::new(), Vec::new());
+        let (mut columns, mut signed, mut joined) = (Vec::new(), Vec::<T>::new(), Vec::new());
+        let mut sorter = Sorter::default();
+        // With this, a remainder takes two products and no division (Lemire's method).
+        let inverse = (u64::MAX / self.width as u64).wrapping_add(1);
         for (features, row) in rows.iter_mut().zip(first..) {
-            keys.clear();
+            columns.clear();
             signed.clear();
             for feature in features {
                 let (name, value) = feature.parts();
@@ -208,34 +211,53 @@ impl FeatureHasher {
                         (&joined[..], 1.0)
                     }
                 };
-                let hash = murmur3_32_of_slice(bytes, 0) as i32;
-                let sign = u64::from(self.alternate_sign & (hash < 0)) << 63;
-                keys.push(
-                    u64::from(hash.unsigned_abs() % self.width as u32) << 32 | signed.len() as u64,
-                );
-                signed.push(T::from_f64(f64::from_bits(value.to_bits() ^ sign)));
+                let hash = murmur3(bytes) as i32;
+                // The sign is a factor, since a branch on it would be a coin toss.
+                let sign = (hash >> 31 & -i32::from(self.alternate_sign)) | 1;
+                let fraction = inverse.wrapping_mul(hash.unsigned_abs().into());
+                columns.push(((u128::from(fraction) * self.width as u128) >> 64) as u32);
+                signed.push(T::from_f64(value * f64::from(sign)));
             }
             ensure!(
-                u32::try_from(keys.len()).is_ok(),
+                u32::try_from(columns.len()).is_ok(),
                 "row {row} has 2^32 features or more"
             );
-            keys.sort_unstable();
-            for same in keys.chunk_by(|left, right| left >> 32 == right >> 32) {
-                let value = |key: u64| signed[key as u32 as usize];
-                let add = |sum: T, &key: &u64| T::from_f64(sum.to_f64() + value(key).to_f64());
-                let sum = same[1..].iter().fold(value(same[0]), add);
-                if !sum.to_f64().is_finite() {
-                    return Err(Error::Number {
-                        row,
-                        value: sum.to_f64(),
-                        expected: format!("a finite {}", T::NAME),
-                    });
-                }
-                part.columns.push((same[0] >> 32) as u32);
-                part.values.push(sum);
+            let keys = sorter.sort(&columns);
+            let start = part.values.len();
+            part.columns
+                .extend(keys.iter().map(|key| (key >> 32) as u32));
+            part.values
+                .extend(keys.iter().map(|&key| signed[key as u32 as usize]));
+            let (columns, values) = (&mut part.columns[start..], &mut part.values[start..]);
+            let kept = add_repeats(columns, values);
+            if let Some(sum) = values[..kept].iter().find(|sum| !sum.to_f64().is_finite()) {
+                return Err(Error::Number {
+                    row,
+                    value: sum.to_f64(),
+                    expected: format!("a finite {}", T::NAME),
+                });
             }
+            part.columns.truncate(start + kept);
+            part.values.truncate(start + kept);
             part.ends.push(part.columns.len());
         }
         Ok(part)
     }
+}
+
+/// Adds the values of each run of one column into its first, and gives the number that are left.
+#[inline]
+fn add_repeats<T: Float>(columns: &mut [u32], values: &mut [T]) -> usize {
+    let Some(mut last) = columns.windows(2).position(|pair| pair[0] == pair[1]) else {
+        return columns.len();
+    };
+    for next in last + 1..columns.len() {
+        if columns[next] == columns[last] {
+            values[last] = T::from_f64(values[last].to_f64() + values[next].to_f64());
+        } else {
+            last += 1;
+            (columns[last], values[last]) = (columns[next], values[next]);
+        }
+    }
+    last + 1
 }

@@ -25,8 +25,11 @@ mod hasher;
 mod index;
 mod indices;
 mod input;
+mod lanes;
+mod murmur;
 mod output;
-mod seen;
+mod read;
+mod sorter;
 mod target_encoding;
 mod vocabulary;
 

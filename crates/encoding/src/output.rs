@@ -124,22 +124,17 @@ pub(crate) fn too_narrow<T: Element>(place: Place, value: String, code: i64) -> 
     }
 }
 
-/// The positions in `row` that are on, or why it is not all `on` and `off`.
-pub(crate) fn read_marks<'a, T: Element + 'a>(
-    row: impl IntoIterator<Item = &'a T>,
-    [on, off]: [T; 2],
-    marks: &mut Vec<usize>,
-) -> Result<(), String> {
-    marks.clear();
-    for (position, &value) in row.into_iter().enumerate() {
-        if value != off {
-            if value != on {
-                return Err(format!(
-                    "it has {value} at {position}, which is neither {on} nor {off}"
-                ));
-            }
-            marks.push(position);
-        }
+/// Joins parts that were made on different threads.
+pub(crate) fn concat<'a, T: Copy + 'a>(
+    parts: impl Iterator<Item = &'a Ragged<T>> + Clone,
+) -> Result<Ragged<T>, Error> {
+    let rows: usize = parts.clone().map(Ragged::len).sum();
+    let mut offsets = memory::with_capacity(&[rows + 1])?;
+    let mut values = memory::with_capacity(&[parts.clone().map(|part| part.values().len()).sum()])?;
+    offsets.push(0);
+    for part in parts {
+        offsets.extend(part.offsets()[1..].iter().map(|end| values.len() + end));
+        values.extend_from_slice(part.values());
     }
-    Ok(())
+    Ok(Ragged::from_parts(values, offsets)?)
 }

@@ -1,15 +1,12 @@
-use batchwise_tensor_core::parallel;
 use batchwise_tensor_core::saved::Version;
+use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{ensure, same_len};
-use crate::index::{Index, check_count};
-use crate::input::Key;
-use crate::seen::Seen;
+use crate::index::{ABSENT, Index, MOST_CATEGORIES, check_count};
+use crate::read::{Keep, read};
 use crate::{Category, Error, Tabular, Value};
 
-/// What looking up one value costs, as [`parallel`] counts it.
-pub(crate) const LOOKUP_COST: usize = 128;
 /// Far more rows than any run sees, and few enough that no sum of counts overflows.
 const MOST_ROWS: u64 = 1 << 56;
 
@@ -130,52 +127,38 @@ impl<K: Category> Vocabulary<K> {
     ///
     /// [`Error::Shape`] for a ragged table or another number of columns than before.
     pub fn update<V: Value<K>>(&mut self, table: impl Tabular<Cell = V>) -> Result<(), Error> {
-        self.count::<V>(&Seen::new(&table, false)?)
+        let keep = Keep {
+            counts: true,
+            cells: false,
+        };
+        self.read(&table, keep).map(drop)
     }
 
-    pub(crate) fn count<V: Value<K>>(&mut self, seen: &Seen<'_, V::Key>) -> Result<(), Error> {
-        let Seen {
-            rows: rows @ 1..,
-            width,
-            ref chunks,
-            ..
-        } = *seen
-        else {
-            return Ok(());
-        };
-        let most = |column: usize| {
-            chunks
-                .iter()
-                .map(|tallies| tallies[column].counts.len())
-                .sum()
-        };
-        self.admit(rows as u64, (0..width).map(most).collect())?;
-        let absorb = |(column, tally): (usize, &mut Tally<K>)| {
-            // Growing a large table step by step costs more than the room that repeats leave unused.
-            tally.categories.reserve(if most(column) > rows / 2 {
-                most(column) / 2
-            } else {
-                0
-            });
-            for Tally {
-                categories,
-                counts,
-                missing,
-            } in chunks.iter().map(|tallies| &tallies[column])
-            {
-                tally.missing += missing;
-                for (&key, &count) in categories.keys().iter().zip(counts) {
-                    tally.add(key, count, V::borrow, || V::own(key));
-                }
-            }
-        };
-        let columns = self.columns.iter_mut().enumerate();
-        if parallel::pays((0..width).map(most).sum(), LOOKUP_COST) {
-            parallel::map(columns, absorb);
-        } else {
-            columns.for_each(absorb);
+    /// As [`Self::update`], and gives what [`read`] does.
+    pub(crate) fn read(
+        &mut self,
+        table: &impl Tabular<Cell: Value<K>>,
+        keep: Keep,
+    ) -> Result<Array2<u32>, Error> {
+        let (rows, width) = table.shape()?;
+        let width = width.unwrap_or(0);
+        if rows == 0 {
+            return Ok(Array2::default((0, 0)));
         }
-        Ok(())
+        self.admit(rows as u64, width)?;
+        // Once a count has changed, only too many categories can fail.
+        let may_overflow = |tally: &Tally<K>| tally.counts.len() + rows > MOST_CATEGORIES;
+        let cells = if self.rows == 0 || self.columns.iter().any(may_overflow) {
+            let mut columns = self.columns.clone();
+            columns.resize_with(width, Tally::default);
+            let cells = read(&mut columns, table, rows, keep)?;
+            self.columns = columns;
+            cells
+        } else {
+            read(&mut self.columns, table, rows, keep)?
+        };
+        self.rows += rows as u64;
+        Ok(cells)
     }
 
     /// Adds what another vocabulary has seen.
@@ -184,43 +167,31 @@ impl<K: Category> Vocabulary<K> {
     ///
     /// [`Error::Shape`] if both have rows, and their numbers of columns differ.
     pub fn merge(&mut self, other: &Self) -> Result<(), Error> {
-        self.admit(
-            other.rows,
-            other
-                .columns
-                .iter()
-                .map(|tally| tally.counts.len())
-                .collect(),
-        )?;
-        for (tally, other) in self.columns.iter_mut().zip(&other.columns) {
-            tally.missing += other.missing;
-            for (key, &count) in other.categories.keys().iter().zip(&other.counts) {
-                tally.add(key, count, |key| key, || key.clone());
-            }
-        }
-        Ok(())
+        self.absorb(other).map(drop)
     }
 
-    /// Makes room for `rows` more rows, with at most `new` more categories in each column.
-    fn admit(&mut self, rows: u64, new: Vec<usize>) -> Result<(), Error> {
-        if rows == 0 {
-            return Ok(());
+    /// As [`Self::merge`], and gives the number here of each category of each column of `other`.
+    pub(crate) fn absorb(&mut self, other: &Self) -> Result<Vec<Vec<u32>>, Error> {
+        if other.rows == 0 {
+            return Ok(Vec::new());
         }
+        self.admit(other.rows, other.columns.len())?;
+        for (tally, other) in self.columns.iter().zip(&other.columns) {
+            check_count(tally.counts.len() + other.counts.len())?;
+        }
+        self.columns
+            .resize_with(other.columns.len(), Tally::default);
+        self.rows += other.rows;
+        let columns = self.columns.iter_mut().zip(&other.columns);
+        Ok(columns.map(|(tally, other)| tally.absorb(other)).collect())
+    }
+
+    fn admit(&self, rows: u64, width: usize) -> Result<(), Error> {
         check_rows(self.rows.saturating_add(rows))?;
-        if self.rows > 0 {
-            same_len("the number of columns", new.len(), self.columns.len())?;
+        match self.rows {
+            0 => Ok(()),
+            _ => same_len("the number of columns", width, self.columns.len()),
         }
-        let known = self
-            .columns
-            .iter()
-            .map(|tally| tally.counts.len())
-            .chain(std::iter::repeat(0));
-        new.iter()
-            .zip(known)
-            .try_for_each(|(new, known)| check_count(new + known))?;
-        self.columns.resize_with(new.len(), Tally::default);
-        self.rows += rows;
-        Ok(())
     }
 }
 
@@ -234,57 +205,16 @@ impl<K> Default for Tally<K> {
     }
 }
 
-impl<K> Tally<K> {
-    #[inline(always)]
-    fn add<Q: Key + ?Sized>(
-        &mut self,
-        key: &Q,
-        count: u64,
-        borrow: impl Fn(&K) -> &Q,
-        own: impl FnOnce() -> K,
-    ) {
-        let number = self.categories.intern(key, borrow, own);
-        match self.counts.get_mut(number) {
-            Some(total) => *total += count,
-            None => self.counts.push(count),
-        }
-    }
-}
-
 impl<K: Category> Tally<K> {
-    /// The categories in rising order, each with the number that it had here.
-    pub fn into_sorted(self) -> Vec<(K, usize)> {
-        let keys = self.categories.into_keys();
-        // Strings are compared by eight bytes kept beside them, from where they start to differ.
-        let shared =
-            keys.iter()
-                .filter_map(Key::text)
-                .map(str::as_bytes)
-                .reduce(|shared, bytes| {
-                    &shared[..shared
-                        .iter()
-                        .zip(bytes)
-                        .take_while(|(left, right)| left == right)
-                        .count()]
-                });
-        let shared = shared.map_or(0, <[u8]>::len);
-        let lead = |key: &K| {
-            let bytes = key
-                .text()
-                .map_or(&[][..], |text| &text.as_bytes()[shared..]);
-            u64::from_be_bytes(std::array::from_fn(|at| {
-                bytes.get(at).copied().unwrap_or(0)
-            }))
-        };
-        let mut sorted: Vec<_> = keys
-            .into_iter()
-            .zip(0..)
-            .map(|(key, number)| (lead(&key), key, number))
-            .collect();
-        parallel::sort_by(&mut sorted, Ord::cmp);
-        sorted
-            .into_iter()
-            .map(|(_, key, number)| (key, number))
-            .collect()
+    fn absorb(&mut self, other: &Self) -> Vec<u32> {
+        let (keys, mut numbers) = (other.categories.keys(), vec![ABSENT; other.counts.len()]);
+        self.categories
+            .add_absent(|at| keys[at].iter(), &mut numbers);
+        self.counts.resize(self.categories.keys().len(), 0);
+        for (&number, count) in numbers.iter().zip(&other.counts) {
+            self.counts[number as usize] += count;
+        }
+        self.missing += other.missing;
+        numbers
     }
 }

@@ -3,11 +3,8 @@ use std::fmt::Display;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::index::Index;
-use crate::{Category, Error, Value};
-
-/// The code of a value that is in no category.
-pub(crate) const UNKNOWN: u32 = u32::MAX;
+use crate::index::{ABSENT, Index, MISSING};
+use crate::{Category, Error};
 
 /// What a fitted encoder knows of one column.
 ///
@@ -51,18 +48,32 @@ impl<K: Category> Column<K> {
         infrequent: Vec<K>,
         missing: Missing,
     ) -> Result<Self, Error> {
-        let count = frequent.len() as u32;
+        let count = frequent.len();
         frequent.extend(infrequent);
-        Ok(Self {
-            name,
-            index: Index::new(frequent)?,
-            frequent: count,
-            missing,
-        })
+        Ok(Self::of_index(name, Index::new(frequent)?, count, missing))
     }
 }
 
 impl<K> Column<K> {
+    /// `index` has the `frequent` categories first.
+    pub(crate) fn of_index(
+        name: String,
+        index: Index<K>,
+        frequent: usize,
+        missing: Missing,
+    ) -> Self {
+        Self {
+            name,
+            index,
+            frequent: frequent as u32,
+            missing,
+        }
+    }
+
+    pub(super) fn index(&self) -> &Index<K> {
+        &self.index
+    }
+
     /// Its name in messages and output names: `x0`, `x1` and so on unless others were given.
     pub fn name(&self) -> &str {
         &self.name
@@ -94,22 +105,18 @@ impl<K> Column<K> {
         any.then(|| self.after_missing())
     }
 
+    /// The code of the value with this number in the index, unless it is in no category.
     #[inline(always)]
-    pub(crate) fn code<V: Value<K>>(&self, key: Option<&V::Key>) -> u32 {
-        match key {
-            Some(key) => match self.index.get::<V>(key) {
-                Some(number) if number < self.frequent => number,
-                Some(_) => self.after_missing(),
-                None => UNKNOWN,
-            },
-            None => match self.missing {
-                Missing::Category => self.frequent,
-                Missing::Infrequent => self.after_missing(),
-                Missing::Unknown => UNKNOWN,
-            },
+    pub(crate) fn code(&self, number: u32) -> Option<u32> {
+        match (number, self.missing) {
+            _ if number < self.frequent => Some(number),
+            (ABSENT, _) | (MISSING, Missing::Unknown) => None,
+            (MISSING, Missing::Category) => Some(self.frequent),
+            _ => Some(self.after_missing()),
         }
     }
 
+    #[inline]
     pub(crate) fn decode(&self, code: usize) -> Option<Decoded<&K>> {
         match self.categories().get(code) {
             Some(category) => Some(Decoded::Category(category)),

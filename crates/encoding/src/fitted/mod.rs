@@ -3,17 +3,19 @@
 mod builder;
 mod column;
 mod label;
+mod learn;
 mod lookup;
 mod multi_label;
 mod one_hot;
+mod one_hot_inverse;
 mod ordinal;
 
-pub(crate) use builder::column_names;
 pub use builder::{Builder, Unknown};
+pub(crate) use column::Missing;
 pub use column::{Column, Decoded};
-pub(crate) use column::{Missing, UNKNOWN};
 pub use label::LabelEncoder;
-pub(crate) use lookup::{look_up, unique_names};
+pub(crate) use learn::column_names;
+pub(crate) use lookup::{Lookup, put, unique_names};
 pub use multi_label::MultiLabelBinarizer;
 pub use one_hot::{Dropped, OneHotEncoder, OneHotOptions};
 pub use ordinal::{OrdinalEncoder, OrdinalOptions};

@@ -5,9 +5,10 @@ use batchwise_tensor_core::{ArrayLike, Csr, Element, Ragged};
 use ndarray::{Array2, Ix2};
 use serde::{Deserialize, Serialize};
 
-use super::lookup::{known, look_up, unknown};
-use super::{LabelEncoder, UNKNOWN};
-use crate::input::Labels;
+use super::LabelEncoder;
+use super::lookup::{Lookup, put};
+use crate::index::ABSENT;
+use crate::input::Borrowed;
 use crate::{Category, Error, MultiHot, Place, Value};
 
 /// Sets of labels to rows of ones and zeros, as scikit-learn's `MultiLabelBinarizer`.
@@ -54,16 +55,24 @@ impl<K: Category> MultiLabelBinarizer<K> {
     ///
     /// [`Error::Empty`] for no labels at all, and [`Error::Missing`] for a missing one.
     pub fn fit(sets: impl IntoIterator<Item: IntoIterator<Item: Value<K>>>) -> Result<Self, Error> {
-        let sets: Ragged<_> = sets.into_iter().collect();
-        if let Some(row) = sets
-            .rows()
-            .position(|set| set.iter().any(|label| label.key().is_none()))
-        {
-            return Err(Error::Missing {
+        // Labels are taken as they come, so the row of a missing one is noted on the way.
+        let mut missing = None;
+        let labels = sets
+            .into_iter()
+            .enumerate()
+            .flat_map(|(row, set)| set.into_iter().map(move |label| (row, label)));
+        let fitted = LabelEncoder::fit(labels.map(|(row, label)| {
+            if label.key().is_none() {
+                missing.get_or_insert(row);
+            }
+            label
+        }));
+        match missing {
+            Some(row) => Err(Error::Missing {
                 place: Place::row(row),
-            });
+            }),
+            None => Ok(fitted?.into()),
         }
-        Ok(LabelEncoder::fit(sets.into_parts().0)?.into())
     }
 
     /// Leaves out unknown and missing labels, which are otherwise an error.
@@ -127,7 +136,7 @@ impl<K: Category> MultiLabelBinarizer<K> {
         sets: impl IntoIterator<Item: IntoIterator<Item = V>>,
     ) -> Result<Csr<T>, Error> {
         self.multi_hot()
-            .compress(&self.codes::<V>(sets.into_iter().collect::<Ragged<V>>())?)
+            .compress(self.codes::<V>(sets.into_iter().collect::<Ragged<V>>())?)
     }
 
     /// The classes that are on in each row.
@@ -152,24 +161,31 @@ impl<K: Category> MultiLabelBinarizer<K> {
 
     pub(crate) fn codes<V: Value<K>>(
         &self,
-        sets: Ragged<impl Borrow<V>>,
+        sets: Ragged<impl Borrow<V> + Sync>,
     ) -> Result<Ragged<u32>, Error> {
         let (labels, offsets) = sets.into_parts();
-        let labels = Labels(labels.iter().map(Borrow::borrow).collect());
-        let set_of = |place: Place| offsets.partition_point(|&start| Some(start) <= place.row) - 1;
-        let (_, codes) = look_up(
-            std::slice::from_ref(&self.labels.0),
-            &labels,
-            |_, _: &V, code| known(code).or(self.ignore_unknown.then_some(UNKNOWN)),
-            |place, _, label, _| unknown(Place::row(set_of(place)), label),
-        )?;
+        let (column, labels, mut codes) =
+            (&self.labels.0, Borrowed::<_, V>::new(&labels), Vec::new());
+        let lookup = Lookup::new(std::slice::from_ref(column), &labels)?;
+        let code = |number| {
+            column
+                .code(number)
+                .or(self.ignore_unknown.then_some(ABSENT))
+        };
+        if let Some(cell) =
+            lookup.write(&mut codes, 1, &|_, numbers, out| put(numbers, out, 1, code))?
+        {
+            let set = offsets.partition_point(|&start| start <= cell.row) - 1;
+            return Err(lookup.fault::<u32>(cell, Place::row(set), None));
+        }
+        let any_unknown = self.ignore_unknown && codes.contains(&ABSENT);
         let sets = Ragged::from_parts(codes, offsets)?;
-        if !self.ignore_unknown {
+        if !any_unknown {
             return Ok(sets);
         }
         Ok(sets
             .rows()
-            .map(|set| set.iter().copied().filter_map(known))
+            .map(|set| set.iter().copied().filter(|&code| code != ABSENT))
             .collect())
     }
 }

@@ -1,16 +1,15 @@
 use std::fmt::Display;
 
 use batchwise_tensor_core::saved::Version;
-use batchwise_tensor_core::{ArrayLike, Csr, Element, Ragged, memory};
-use ndarray::{Array2, Dim, Ix2, s};
+use batchwise_tensor_core::{Csr, Element, Ragged, memory};
+use ndarray::{Array2, Dim};
 use serde::{Deserialize, Serialize};
 
-use super::lookup::{known, look_up, unique_names, unknown};
-use super::{Builder, Column, Decoded, Unknown};
-use crate::error::{ensure, same_len};
-use crate::output::{self, mark_rows, read_marks};
-use crate::seen::Seen;
-use crate::{Category, Error, Place, Tabular, Value, Vocabulary};
+use super::lookup::{Cells, Lookup, put_codes, unique_names};
+use super::{Builder, Column, Unknown};
+use crate::error::ensure;
+use crate::output::{self, mark_rows};
+use crate::{Category, Error, Tabular, Value, Vocabulary};
 
 /// In place of an output column, for a value that turns none on.
 const NONE_ON: u32 = u32::MAX;
@@ -57,18 +56,18 @@ pub struct OneHotEncoder<K> {
     unknown: Unknown,
     dropped: Dropped,
     #[serde(skip)]
-    spans: Vec<Span>,
+    pub(super) spans: Vec<Span>,
 }
 
 /// The output columns of one input column.
 #[derive(Debug, Clone, Copy, PartialEq)]
-struct Span {
-    start: u32,
-    end: u32,
+pub(super) struct Span {
+    pub start: u32,
+    pub end: u32,
     /// The first code that has a column: 1 if one is dropped.
-    first_code: u32,
+    pub first_code: u32,
     /// Whether an unknown value is all off.
-    ignores: bool,
+    pub ignores: bool,
 }
 
 #[derive(Deserialize)]
@@ -149,7 +148,24 @@ impl<K: Category> Builder<K, OneHotOptions> {
     /// [`Error::Invalid`] for options that clash, such as dropping a category while ignoring
     /// unknown values, which would then pass for it.
     pub fn fit(&self, table: impl Tabular<Cell: Value<K>>) -> Result<OneHotEncoder<K>, Error> {
-        self.encoder(self.fit_columns(&table, &Seen::new(&table, false)?, false)?)
+        self.encoder(self.fit_columns(&table, false, false)?.0)
+    }
+
+    /// As [`fit`](#method.fit) and then [`OneHotEncoder::transform`], reading the table only once.
+    ///
+    /// # Errors
+    ///
+    /// As those two.
+    pub fn fit_transform<T: Element>(
+        &self,
+        table: impl Tabular<Cell: Value<K>>,
+    ) -> Result<(OneHotEncoder<K>, Array2<T>), Error> {
+        let (columns, cells) = self.fit_columns(&table, true, false)?;
+        let (encoder, mut out) = (self.encoder(columns)?, Array2::default((0, 0)));
+        let hot = encoder.hot_columns(&table, Some(&cells))?;
+        drop(cells);
+        encoder.write(hot, &mut out)?;
+        Ok((encoder, out))
     }
 
     /// As [`fit`](#method.fit), from counts. With declared categories, they may be empty.
@@ -238,8 +254,15 @@ impl<K: Category> OneHotEncoder<K> {
         table: impl Tabular<Cell: Value<K>>,
         out: &mut Array2<T>,
     ) -> Result<(), Error> {
-        let ((rows, hot), inputs, width) =
-            (self.hot_columns(&table)?, self.columns.len(), self.width());
+        self.write(self.hot_columns(&table, None)?, out)
+    }
+
+    fn write<T: Element>(
+        &self,
+        (rows, hot): (usize, Vec<u32>),
+        out: &mut Array2<T>,
+    ) -> Result<(), Error> {
+        let (inputs, width) = (self.columns.len(), self.width());
         output::rebuild(out, Dim([rows, width]), |values| {
             mark_rows(values, [rows, width], T::ZERO, |rows, out| {
                 for (offset, row) in rows.enumerate() {
@@ -263,20 +286,22 @@ impl<K: Category> OneHotEncoder<K> {
         &self,
         table: impl Tabular<Cell: Value<K>>,
     ) -> Result<Csr<T>, Error> {
-        let ((rows, mut hot), inputs) = (self.hot_columns(&table)?, self.columns.len());
+        let ((rows, mut hot), inputs) = (self.hot_columns(&table, None)?, self.columns.len());
         let mut offsets = memory::with_capacity(&[rows + 1])?;
         offsets.push(0);
-        for row in 0..rows {
-            offsets.push(
-                offsets[row]
-                    + hot[row * inputs..][..inputs]
-                        .iter()
-                        .filter(|&&column| column != NONE_ON)
-                        .count(),
-            );
-        }
-        if offsets[rows] < hot.len() {
-            hot.retain(|&column| column != NONE_ON);
+        if hot.iter().copied().fold(0, u32::max) < NONE_ON {
+            offsets.extend((1..rows + 1).map(|row| row * inputs));
+        } else {
+            let mut kept = 0;
+            for row in 0..rows {
+                for cell in row * inputs..(row + 1) * inputs {
+                    let column = hot[cell];
+                    hot[kept] = column;
+                    kept += usize::from(column != NONE_ON);
+                }
+                offsets.push(kept);
+            }
+            hot.truncate(kept);
         }
         output::sparse(self.width(), Ragged::from_parts(hot, offsets)?, T::ONE)
     }
@@ -285,102 +310,33 @@ impl<K: Category> OneHotEncoder<K> {
     fn hot_columns(
         &self,
         table: &impl Tabular<Cell: Value<K>>,
+        cells: Option<&Cells>,
     ) -> Result<(usize, Vec<u32>), Error> {
-        let hot = |column: usize, _: &_, code| {
-            let span = &self.spans[column];
-            let grouped = || {
-                self.columns[column]
-                    .group()
-                    .filter(|_| self.unknown == Unknown::Infrequent)
+        let (lookup, mut hot) = (
+            Lookup::new(&self.columns, table)?.with_cells(cells),
+            Vec::new(),
+        );
+        match lookup.write(&mut hot, 1, &|column, numbers, out| {
+            self.put_hot(column, numbers, out)
+        })? {
+            Some(cell) => Err(lookup.fault::<u32>(cell, lookup.place(cell), None)),
+            None => Ok((lookup.rows, hot)),
+        }
+    }
+
+    fn put_hot(&self, column: usize, numbers: &[u32], out: &mut [u32]) -> Result<(), usize> {
+        let (span, column) = (self.spans[column], &self.columns[column]);
+        let grouped = column
+            .group()
+            .filter(|_| self.unknown == Unknown::Infrequent);
+        put_codes(column, numbers, out, self.columns.len(), |number| {
+            let hot = match column.code(number).or(grouped) {
+                Some(code) => code
+                    .checked_sub(span.first_code)
+                    .map_or(NONE_ON, |at| span.start + at),
+                None => span.ignores.then_some(NONE_ON)?,
             };
-            match known(code).or_else(grouped) {
-                Some(code) => Some(
-                    code.checked_sub(span.first_code)
-                        .map_or(NONE_ON, |offset| span.start + offset),
-                ),
-                None => span.ignores.then_some(NONE_ON),
-            }
-        };
-        look_up(&self.columns, table, hot, |place, _, value, _| {
-            unknown(place, value)
-        })
-    }
-
-    /// What each row of ones and zeros stands for.
-    ///
-    /// # Errors
-    ///
-    /// [`Error::Decode`] for a row that this encoder never writes, and [`Error::Shape`].
-    pub fn inverse_transform<T: Element>(
-        &self,
-        encoded: impl ArrayLike<Elem = T, Dim = Ix2>,
-    ) -> Result<Array2<Decoded<&K>>, Error> {
-        let encoded = encoded.as_view();
-        same_len("the number of columns", encoded.ncols(), self.width())?;
-        self.decode(encoded.nrows(), |row, span, marks| {
-            read_marks(
-                encoded.slice(s![row, span.start as usize..span.end as usize]),
-                [T::ONE, T::ZERO],
-                marks,
-            )
-        })
-    }
-
-    /// As [`Self::inverse_transform`], from a sparse matrix.
-    ///
-    /// # Errors
-    ///
-    /// As [`Self::inverse_transform`].
-    pub fn inverse_transform_sparse<T: Element>(
-        &self,
-        encoded: &Csr<T>,
-    ) -> Result<Array2<Decoded<&K>>, Error> {
-        same_len("the number of columns", encoded.shape().1, self.width())?;
-        self.decode(encoded.shape().0, |row, span, marks| {
-            let stored = encoded.offsets()[row]..encoded.offsets()[row + 1];
-            let (columns, values) = (
-                &encoded.indices()[stored.clone()],
-                &encoded.values()[stored],
-            );
-            let [from, to] = [span.start, span.end]
-                .map(|bound| columns.partition_point(|&column| column < bound));
-            read_marks(&values[from..to], [T::ONE, T::ZERO], marks)?;
-            marks
-                .iter_mut()
-                .for_each(|mark| *mark = (columns[from + *mark] - span.start) as usize);
-            Ok(())
-        })
-    }
-
-    /// `read` finds what is on in one row of one span.
-    fn decode(
-        &self,
-        rows: usize,
-        read: impl Fn(usize, &Span, &mut Vec<usize>) -> Result<(), String>,
-    ) -> Result<Array2<Decoded<&K>>, Error> {
-        output::build(Dim([rows, self.columns.len()]), |decoded| {
-            memory::reuse(decoded, &[rows, self.columns.len()])?;
-            let mut marks = Vec::new();
-            for row in 0..rows {
-                for (column, span) in self.columns.iter().zip(&self.spans) {
-                    let fault = |reason| Error::Decode {
-                        place: Place::cell(column.name(), row),
-                        reason,
-                    };
-                    read(row, span, &mut marks).map_err(fault)?;
-                    let meaning = match marks[..] {
-                        [mark] => column.decode(mark + span.first_code as usize),
-                        [] if span.first_code > 0 => column.decode(0),
-                        [] if span.ignores => Some(Decoded::Unknown),
-                        _ => None,
-                    };
-                    decoded.push(
-                        meaning
-                            .ok_or_else(|| fault(format!("it has {} values on", marks.len())))?,
-                    );
-                }
-            }
-            Ok(())
+            Some(hot.into())
         })
     }
 }

@@ -1,13 +1,13 @@
 use batchwise_tensor_core::saved::Version;
 use batchwise_tensor_core::{ArrayLike, Element, memory};
-use ndarray::{Array2, Ix2};
+use ndarray::{Array2, Dim, Ix2};
 use serde::{Deserialize, Serialize};
 
-use super::lookup::{known, look_up, unknown_or_narrow};
+use super::lookup::{Cells, Lookup, put_codes};
 use super::{Builder, Column, Decoded, Unknown};
 use crate::error::{ensure, same_len};
+use crate::index::MISSING;
 use crate::output::{self, exactly};
-use crate::seen::Seen;
 use crate::{Category, Error, Place, Tabular, Value, Vocabulary};
 
 /// A table of categories to a table of codes, as scikit-learn's `OrdinalEncoder`.
@@ -111,8 +111,10 @@ impl<K: Category> Builder<K, OrdinalOptions> {
     /// [`Error::Empty`], [`Error::Shape`], [`Error::Unknown`] for a value that was not declared, and
     /// [`Error::Invalid`] for options that clash, such as a code that a category has.
     pub fn fit(&self, table: impl Tabular<Cell: Value<K>>) -> Result<OrdinalEncoder<K>, Error> {
-        let seen = Seen::new(&table, false)?;
-        self.encoder(self.fit_columns(&table, &seen, self.options.missing_code.is_some())?)
+        self.encoder(
+            self.fit_columns(&table, false, self.options.missing_code.is_some())?
+                .0,
+        )
     }
 
     /// As [`Self::fit`] and then [`OrdinalEncoder::transform`], reading the table only once.
@@ -124,29 +126,10 @@ impl<K: Category> Builder<K, OrdinalOptions> {
         &self,
         table: impl Tabular<Cell: Value<K>>,
     ) -> Result<(OrdinalEncoder<K>, Array2<T>), Error> {
-        self.in_one_pass(table)
-    }
-
-    fn in_one_pass<T: Element, V: Value<K>>(
-        &self,
-        table: impl Tabular<Cell = V>,
-    ) -> Result<(OrdinalEncoder<K>, Array2<T>), Error> {
-        let seen = Seen::new(&table, true)?;
-        let encoder =
-            self.encoder(self.fit_columns(&table, &seen, self.options.missing_code.is_some())?)?;
-        let convert = |column: usize, key: Option<&V::Key>| {
-            exactly(encoder.code(
-                column,
-                key.is_none(),
-                encoder.columns[column].code::<V>(key),
-            )?)
-        };
-        let shape = (seen.rows, encoder.columns.len());
-        let codes = match seen.encode(convert)? {
-            Some(codes) => Array2::from_shape_vec(shape, codes).expect("a code for each cell"),
-            // This fails too, and names the cell.
-            None => encoder.transform(table)?,
-        };
+        let (columns, cells) =
+            self.fit_columns(&table, true, self.options.missing_code.is_some())?;
+        let encoder = self.encoder(columns)?;
+        let codes = encoder.encode(&table, Some(&cells))?;
         Ok((encoder, codes))
     }
 
@@ -200,34 +183,46 @@ impl<K: Category> OrdinalEncoder<K> {
         &self,
         table: impl Tabular<Cell: Value<K>>,
     ) -> Result<Array2<T>, Error> {
-        let (rows, codes) = look_up(
-            &self.columns,
-            &table,
-            |column, value, code| exactly(self.code(column, value.key().is_none(), code)?),
-            |place, column, value, code| {
-                unknown_or_narrow::<K, T>(
-                    place,
-                    value,
-                    self.code(column, value.key().is_none(), code),
-                )
-            },
-        )?;
-        Ok(
-            Array2::from_shape_vec((rows, self.columns.len()), codes)
-                .expect("a code for each cell"),
-        )
+        self.encode(&table, None)
+    }
+
+    fn encode<T: Element>(
+        &self,
+        table: &impl Tabular<Cell: Value<K>>,
+        cells: Option<&Cells>,
+    ) -> Result<Array2<T>, Error> {
+        let (lookup, width) = (
+            Lookup::new(&self.columns, table)?.with_cells(cells),
+            self.columns.len(),
+        );
+        let sink = |column: usize, numbers: &[u32], out: &mut [T]| {
+            let column = &self.columns[column];
+            put_codes(column, numbers, out, width, |number| {
+                self.code(column, number)
+            })
+        };
+        output::build(Dim([lookup.rows, width]), |codes| {
+            let refused = lookup.write(codes, 1, &sink)?;
+            refused.map_or(Ok(()), |cell| {
+                let code = self.code(&self.columns[cell.column], cell.number);
+                Err(lookup.fault::<T>(cell, lookup.place(cell), code))
+            })
+        })
     }
 
     #[inline(always)]
-    fn code(&self, column: usize, missing: bool, code: u32) -> Option<i64> {
-        if missing && self.missing_code.is_some() {
+    fn code(&self, column: &Column<K>, number: u32) -> Option<i64> {
+        if number == MISSING && self.missing_code.is_some() {
             return self.missing_code;
         }
-        known(code).map(i64::from).or_else(|| match self.unknown {
-            Unknown::Code(code) => Some(code),
-            Unknown::Infrequent => self.columns[column].group().map(i64::from),
-            Unknown::Error | Unknown::Ignore => None,
-        })
+        column
+            .code(number)
+            .map(i64::from)
+            .or_else(|| match self.unknown {
+                Unknown::Code(code) => Some(code),
+                Unknown::Infrequent => column.group().map(i64::from),
+                Unknown::Error | Unknown::Ignore => None,
+            })
     }
 
     /// What each code stands for.
@@ -241,25 +236,37 @@ impl<K: Category> OrdinalEncoder<K> {
     ) -> Result<Array2<Decoded<&K>>, Error> {
         let codes = codes.as_view();
         same_len("the number of columns", codes.ncols(), self.columns.len())?;
+        let shape = [codes.nrows(), codes.ncols()];
         output::build(codes.raw_dim(), |decoded| {
-            memory::reuse(decoded, codes.shape())?;
-            for ((row, number), &value) in codes.indexed_iter() {
-                let (column, code) = (&self.columns[number], value.to_i64());
-                let meaning = match code {
-                    _ if exactly(code) != Some(value) => None,
-                    _ if self.missing_code == Some(code) => Some(Decoded::Missing),
-                    _ if self.unknown == Unknown::Code(code) => Some(Decoded::Unknown),
-                    _ => usize::try_from(code)
-                        .ok()
-                        .and_then(|code| column.decode(code)),
-                };
-                let fault = || Error::Decode {
-                    place: Place::cell(column.name(), row),
-                    reason: format!("{value} is no code"),
-                };
-                decoded.push(meaning.ok_or_else(fault)?);
-            }
-            Ok(())
+            memory::write_rows(decoded, shape, 32 * shape[1], |rows, out| {
+                for row in rows {
+                    let cells = out.fill(shape[1], Decoded::Unknown).iter_mut();
+                    for (number, (cell, column)) in cells.zip(&self.columns).enumerate() {
+                        let value = codes[[row, number]];
+                        *cell = self.decode(column, value).ok_or_else(|| Error::Decode {
+                            place: Place::cell(column.name(), row),
+                            reason: format!("{value} is no code"),
+                        })?;
+                    }
+                }
+                Ok(())
+            })
         })
+    }
+
+    #[inline(always)]
+    fn decode<'a>(&self, column: &'a Column<K>, value: impl Element) -> Option<Decoded<&'a K>> {
+        let code = value.to_i64();
+        if exactly(code) != Some(value) {
+            return None;
+        }
+        match usize::try_from(code)
+            .ok()
+            .and_then(|code| column.decode(code))
+        {
+            None if self.missing_code == Some(code) => Some(Decoded::Missing),
+            None if self.unknown == Unknown::Code(code) => Some(Decoded::Unknown),
+            meaning => meaning,
+        }
     }
 }

@@ -1,10 +1,12 @@
+use batchwise_tensor_core::simd::vectorize;
 use batchwise_tensor_core::{ArrayLike, Element, Integer, memory, row_major};
 use ndarray::{Array, Axis, Dimension, RemoveAxis};
 
 use super::{check_indices, with_axis};
+use crate::Error;
 use crate::error::{ensure, same_len};
-use crate::output::{self, mark_rows, read_marks};
-use crate::{Error, Place};
+use crate::lanes::{check_on, undecodable, with_lanes};
+use crate::output::{self, mark_rows};
 
 /// Ordered classes as "is it above 0?", "is it above 1?" and so on: the targets of ordinal
 /// regression. There is one column fewer than there are classes.
@@ -70,21 +72,49 @@ impl Cumulative {
             self.classes,
         )?;
         let shape = encoded.raw_dim().remove_axis(axis);
-        output::build(shape.clone(), |classes| {
-            memory::reuse(classes, shape.slice())?;
-            let mut marks = Vec::new();
-            for (row, lane) in encoded.lanes(axis).into_iter().enumerate() {
-                let fault = |reason| Error::Decode {
-                    place: Place::row(row),
-                    reason,
-                };
-                read_marks(lane, [T::ONE, T::ZERO], &mut marks).map_err(fault)?;
-                if marks.last().is_some_and(|&last| last >= marks.len()) {
-                    return Err(fault("it has a one after a zero".into()));
-                }
-                classes.push(marks.len());
-            }
-            Ok(())
+        let width = self.classes - 1;
+        with_lanes(encoded, axis.0, |lanes| {
+            output::build(shape, |classes| {
+                memory::write_rows(classes, [lanes.len(), 1], lanes.cost(), |rows, out| {
+                    lanes.blocks(rows, |rows, values| {
+                        let classes = out.fill(rows.len(), 0);
+                        match count_ones(values, width, classes) {
+                            Some(at) => Err(undecodable(
+                                rows.start + at,
+                                fault(&values[at * width..][..width]),
+                            )),
+                            None => Ok(()),
+                        }
+                    })
+                })
+            })
         })
     }
+}
+
+/// Counts the ones of each row of `values`, and gives the first row that is not ones and then zeros.
+fn count_ones<T: Element>(values: &[T], width: usize, counts: &mut [usize]) -> Option<usize> {
+    vectorize(
+        #[inline(always)]
+        || {
+            for (row, (values, count)) in values.chunks_exact(width.max(1)).zip(counts).enumerate()
+            {
+                let mut good = (values[0] == T::ONE) | (values[0] == T::ZERO);
+                for (&before, &value) in values.iter().zip(&values[1..]) {
+                    good &= (value == before) | (value == T::ZERO);
+                }
+                if !good {
+                    return Some(row);
+                }
+                *count = values.partition_point(|&value| value == T::ONE);
+            }
+            None
+        },
+    )
+}
+
+fn fault<T: Element>(row: &[T]) -> String {
+    let mut marks = row.iter().enumerate().filter(|mark| *mark.1 != T::ZERO);
+    let checked = marks.try_for_each(|(at, &value)| check_on(value, at, [T::ONE, T::ZERO]));
+    checked.err().unwrap_or("it has a one after a zero".into())
 }

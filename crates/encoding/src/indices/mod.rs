@@ -4,8 +4,10 @@ mod cumulative;
 mod multi_hot;
 mod one_hot;
 
-use batchwise_tensor_core::Integer;
+use std::convert::Infallible;
+
 use batchwise_tensor_core::simd::vectorize;
+use batchwise_tensor_core::{Integer, parallel};
 use ndarray::{Axis, Dimension};
 
 use crate::{Error, Place};
@@ -20,11 +22,20 @@ fn check_indices<I: Integer>(indices: &[I], len: usize, ignored: Option<i64>) ->
     let bad =
         move |index: &I| (index.to_index() >= limit) & !(ignores & (index.to_i64() == ignored));
     // With no early exit the loop vectorises, and bad input is rare.
-    let any = vectorize(
-        #[inline(always)]
-        || indices.iter().fold(false, |any, index| any | bad(index)),
-    );
-    match any.then(|| indices.iter().position(bad)).flatten() {
+    let any_in = |rows: std::ops::Range<usize>| {
+        Ok::<_, Infallible>(vectorize(
+            #[inline(always)]
+            || {
+                indices[rows]
+                    .iter()
+                    .fold(0, |any, index| any | u64::from(bad(index)))
+            },
+        ))
+    };
+    let Ok(any) = parallel::try_reduce(indices.len(), size_of::<I>(), any_in, |any, more| {
+        any | more
+    });
+    match (any != 0).then(|| indices.iter().position(bad)).flatten() {
         Some(row) => Err(Error::Index {
             place: Place::row(row),
             value: indices[row].to_i128(),

@@ -1,8 +1,11 @@
-use batchwise_tensor_core::{ArrayLike, Csr, Element, Integer, Ragged};
+use batchwise_tensor_core::{ArrayLike, Csr, Element, Integer, Ragged, parallel};
 use ndarray::{Array2, Dim, Ix2};
 
 use crate::error::same_len;
-use crate::output::{self, mark_rows, read_marks};
+use crate::index::roomy;
+use crate::lanes::{check_on, undecodable, with_lanes};
+use crate::output::{self, mark_rows};
+use crate::sorter::Sorter;
 use crate::{Error, Place};
 
 /// Sets of indices to rows of ones and zeros. An index that a set repeats counts once.
@@ -100,7 +103,7 @@ impl MultiHot {
         &self,
         sets: impl IntoIterator<Item: IndexSet>,
     ) -> Result<Csr<T>, Error> {
-        self.compress(&self.checked(sets)?)
+        self.compress(self.checked(sets)?)
     }
 
     /// The indices that are on in each row, rising.
@@ -114,36 +117,47 @@ impl MultiHot {
     ) -> Result<Ragged<usize>, Error> {
         let encoded = encoded.as_view();
         same_len("the number of columns", encoded.ncols(), self.depth)?;
-        let (mut sets, mut marks) = (Ragged::new(), Vec::new());
-        for (row, values) in encoded.outer_iter().enumerate() {
-            read_marks(values, [T::ONE, T::ZERO], &mut marks).map_err(|reason| Error::Decode {
-                place: Place::row(row),
-                reason,
-            })?;
-            sets.push_slice(&marks);
-        }
-        Ok(sets)
+        let parts = with_lanes(encoded, 1, |lanes| {
+            let parts = parallel::map_chunks(lanes.len(), lanes.cost(), |rows| {
+                let mut sets = Ragged::with_capacity(rows.len(), rows.len());
+                lanes.marks(rows, T::ZERO, |row, lane, marks| {
+                    let check = |&at: &usize| check_on(lane[at], at, [T::ONE, T::ZERO]);
+                    marks
+                        .iter()
+                        .try_for_each(check)
+                        .map_err(|why| undecodable(row, why))?;
+                    sets.push(marks.iter().copied());
+                    Ok(())
+                })?;
+                Ok(sets)
+            });
+            parts.into_iter().collect::<Result<Vec<_>, _>>()
+        })?;
+        output::concat(parts.iter())
     }
 
     fn checked(&self, sets: impl IntoIterator<Item: IndexSet>) -> Result<Ragged<u32>, Error> {
         output::check_width(self.depth)?;
-        let mut checked = Ragged::new();
-        for (row, set) in sets.into_iter().enumerate() {
-            let kept = || {
-                set.indices()
-                    .iter()
-                    .filter(|index| Some(index.to_i64()) != self.ignored)
-            };
-            if let Some(index) = kept().find(|index| index.to_index() >= self.depth as u64) {
-                return Err(Error::Index {
-                    place: Place::row(row),
-                    value: index.to_i128(),
-                    len: self.depth,
-                });
+        let sets = sets.into_iter();
+        let (mut values, mut offsets) = (Vec::new(), roomy(sets.size_hint().0.saturating_add(1)));
+        offsets.push(0);
+        for (row, set) in sets.enumerate() {
+            for index in set.indices() {
+                if Some(index.to_i64()) == self.ignored {
+                    continue;
+                }
+                if index.to_index() >= self.depth as u64 {
+                    return Err(Error::Index {
+                        place: Place::row(row),
+                        value: index.to_i128(),
+                        len: self.depth,
+                    });
+                }
+                values.push(index.to_index() as u32);
             }
-            checked.push(kept().map(|index| index.to_index() as u32));
+            offsets.push(values.len());
         }
-        Ok(checked)
+        Ok(Ragged::from_parts(values, offsets)?)
     }
 
     /// Writes sets whose indices are in range.
@@ -165,17 +179,45 @@ impl MultiHot {
     }
 
     /// As [`Self::write`], sparse.
-    pub(crate) fn compress<T: Element>(&self, sets: &Ragged<u32>) -> Result<Csr<T>, Error> {
-        let (mut columns, mut sorted) = (
-            Ragged::with_capacity(sets.len(), sets.values().len()),
-            Vec::new(),
-        );
-        for set in sets {
-            set.clone_into(&mut sorted);
-            sorted.sort_unstable();
-            sorted.dedup();
-            columns.push_slice(&sorted);
-        }
-        output::sparse(self.depth, columns, T::ONE)
+    pub(crate) fn compress<T: Element>(&self, sets: Ragged<u32>) -> Result<Csr<T>, Error> {
+        output::sparse(self.depth, sorted(sets)?, T::ONE)
     }
+}
+
+/// Sorts each set and drops its repeats, in place.
+fn sorted(sets: Ragged<u32>) -> Result<Ragged<u32>, Error> {
+    let (mut values, mut offsets) = sets.into_parts();
+    let rows = offsets.len() - 1;
+    let step = parallel::chunk_len(rows, 128 * (1 + values.len() / rows.max(1)));
+    let (mut rest, mut start) = (&mut values[..], 0);
+    let tasks = offsets[1..].chunks_mut(step).map(|ends| {
+        let first = std::mem::replace(&mut start, ends[ends.len() - 1]);
+        (
+            first,
+            rest.split_off_mut(..start - first)
+                .expect("offsets lie inside"),
+            ends,
+        )
+    });
+    let parts = parallel::map(tasks, |(first, values, ends)| {
+        let (mut start, mut kept, mut sorter) = (0, 0, Sorter::default());
+        for end in ends {
+            let set = sorter.sort(&values[start..*end - first]);
+            let mut last = u32::MAX;
+            for index in set.iter().map(|key| (key >> 32) as u32) {
+                values[kept] = index;
+                kept += usize::from(std::mem::replace(&mut last, index) != index);
+            }
+            (start, *end) = (*end - first, kept);
+        }
+        first..first + kept
+    });
+    let mut len = 0;
+    for (part, ends) in parts.into_iter().zip(offsets[1..].chunks_mut(step)) {
+        values.copy_within(part.clone(), len);
+        ends.iter_mut().for_each(|end| *end += len);
+        len += part.len();
+    }
+    values.truncate(len);
+    Ok(Ragged::from_parts(values, offsets)?)
 }

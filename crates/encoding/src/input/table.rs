@@ -1,8 +1,9 @@
+use std::borrow::Borrow;
 use std::marker::PhantomData;
 use std::ops::Range;
 
 use batchwise_tensor_core::ArrayLike;
-use ndarray::{ArrayView1, ArrayView2, Axis, Dimension, Ix1, Ix2, Slice};
+use ndarray::{ArrayView1, ArrayView2, Axis, Dimension, Ix1, Ix2};
 
 use super::Record;
 use crate::Error;
@@ -66,9 +67,9 @@ fn matrix<T, D: Dimension>(view: ndarray::ArrayView<'_, T, D>) -> ArrayView2<'_,
 
 #[inline]
 fn some<T>(column: ArrayView1<'_, T>, rows: Range<usize>) -> impl Iterator<Item = &T> {
-    column
-        .slice_axis_move(Axis(0), Slice::from(rows))
-        .into_iter()
+    // ndarray's own iterator asks at every step whether the column is contiguous.
+    let column = column.slice_axis_move(Axis(0), rows.into());
+    (0..column.len()).map(move |row| column.index_axis_move(Axis(0), row).into_scalar())
 }
 
 /// A table as a list of columns of one length: `ByColumn(&[&cities, &countries])`.
@@ -151,10 +152,16 @@ impl<K, R: Record<K>> Tabular for Records<'_, K, R> {
     }
 }
 
-/// Borrowed values as one column.
-pub(crate) struct Labels<'a, V>(pub Vec<&'a V>);
+/// Values, or references to them, as one column.
+pub(crate) struct Borrowed<'a, B, V>(&'a [B], PhantomData<fn(V)>);
 
-impl<V: Sync> Tabular for Labels<'_, V> {
+impl<'a, B, V> Borrowed<'a, B, V> {
+    pub fn new(values: &'a [B]) -> Self {
+        Self(values, PhantomData)
+    }
+}
+
+impl<B: Borrow<V> + Sync, V> Tabular for Borrowed<'_, B, V> {
     type Cell = V;
 
     fn shape(&self) -> Result<(usize, Option<usize>), Error> {
@@ -163,7 +170,7 @@ impl<V: Sync> Tabular for Labels<'_, V> {
 
     #[inline]
     fn column(&self, _: usize, rows: Range<usize>) -> impl Iterator<Item = &V> {
-        self.0[rows].iter().copied()
+        self.0[rows].iter().map(B::borrow)
     }
 }
 

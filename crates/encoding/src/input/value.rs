@@ -1,4 +1,4 @@
-use std::any::Any;
+use std::any::{Any, TypeId};
 use std::borrow::{Borrow, Cow};
 use std::fmt::Debug;
 use std::hash::Hash;
@@ -23,6 +23,12 @@ impl<K: Category> Key for K {
             .map(String::as_str)
             .or(any.downcast_ref::<&str>().copied())
     }
+}
+
+/// Whether every `K` has a [`Key::text`].
+#[inline(always)]
+pub(crate) fn is_text<K: Category>() -> bool {
+    TypeId::of::<K>() == TypeId::of::<String>() || TypeId::of::<K>() == TypeId::of::<&str>()
 }
 
 impl Key for str {

@@ -1,12 +1,12 @@
+use batchwise_tensor_core::Float;
 use batchwise_tensor_core::saved::{self, Version};
-use batchwise_tensor_core::{Float, memory};
 use ndarray::{Array2, Dim};
 use serde::{Deserialize, Serialize};
 
 use super::TargetFit;
 use super::totals::Kind;
 use crate::error::{ensure, same_len};
-use crate::fitted::{Column, UNKNOWN, look_up, unique_names};
+use crate::fitted::{Column, Lookup, put, unique_names};
 use crate::{Category, Error, Tabular, Value, output};
 
 /// Each category to the mean target of its rows, shrunk towards the overall mean, as
@@ -154,42 +154,50 @@ impl<K: Category> TargetEncoder<K> {
         &self,
         table: impl Tabular<Cell: Value<K>>,
     ) -> Result<Array2<T>, Error> {
-        let (rows, codes) = look_up(
-            &self.columns,
-            &table,
-            |_, _, code| Some(code),
-            |_, _, _, _| unreachable!("every code is taken"),
-        )?;
-        let (inputs, outputs) = (self.columns.len(), self.target.outputs());
-        let shape = [rows, inputs * outputs];
-        output::build(Dim(shape), |values| {
-            memory::write_rows(values, shape, shape[1] * 32, |rows, out| {
-                for (&code, encodings) in codes[rows.start * inputs..rows.end * inputs]
-                    .iter()
-                    .zip(self.encodings.iter().cycle())
-                {
-                    let means = if code == UNKNOWN {
-                        &self.target_mean
-                    } else {
-                        &encodings[code as usize * outputs..][..outputs]
-                    };
-                    out.map(means, |&mean| T::from_f64(mean));
-                }
-                Ok(())
-            })
+        let (lookup, outputs) = (Lookup::new(&self.columns, &table)?, self.target.outputs());
+        let width = self.columns.len() * outputs;
+        output::build(Dim([lookup.rows, width]), |values| {
+            let sink =
+                |column, numbers: &[u32], out: &mut [T]| self.put_means(column, numbers, out);
+            let refused = lookup.write(values, outputs, &sink)?;
+            refused.map_or(Ok(()), |cell| Err(too_large::<T>(cell.row)))
         })
-        .and_then(all_finite)
+    }
+
+    fn put_means<T: Float>(
+        &self,
+        column: usize,
+        numbers: &[u32],
+        out: &mut [T],
+    ) -> Result<(), usize> {
+        let (encodings, column) = (&self.encodings[column][..], &self.columns[column]);
+        let outputs = self.target.outputs();
+        let refused = self
+            .target_mean
+            .iter()
+            .enumerate()
+            .filter_map(|(output, &overall)| {
+                let mean = |number| {
+                    let own = |code| encodings[code as usize * outputs + output];
+                    let mean = T::from_f64(column.code(number).map_or(overall, own));
+                    mean.to_f64().is_finite().then_some(mean)
+                };
+                put(
+                    numbers,
+                    &mut out[output..],
+                    self.columns.len() * outputs,
+                    mean,
+                )
+                .err()
+            });
+        refused.min().map_or(Ok(()), Err)
     }
 }
 
-/// Refuses means that were too large for `T`.
-pub(super) fn all_finite<T: Float>(encoded: Array2<T>) -> Result<Array2<T>, Error> {
-    match encoded.iter().position(|mean| !mean.to_f64().is_finite()) {
-        Some(cell) => Err(Error::Invalid(format!(
-            "row {}: its mean target is too large for {}",
-            cell / encoded.ncols(),
-            T::NAME
-        ))),
-        None => Ok(encoded),
-    }
+#[cold]
+pub(super) fn too_large<T: Float>(row: usize) -> Error {
+    Error::Invalid(format!(
+        "row {row}: its mean target is too large for {}",
+        T::NAME
+    ))
 }

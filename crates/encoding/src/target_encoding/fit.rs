@@ -1,17 +1,20 @@
 use std::borrow::Cow;
 
-use batchwise_tensor_core::saved::{self, Version};
-use batchwise_tensor_core::{ArrayLike, Element, Float, Permutation, Seed, memory, parallel};
-use ndarray::{Array2, Axis, Ix1};
+use batchwise_tensor_core::saved::Version;
+use batchwise_tensor_core::{ArrayLike, Element, Float, memory, parallel};
+use ndarray::{Array2, ArrayView1, Ix1};
 use serde::{Deserialize, Serialize};
 
-use super::encoder::{TargetEncoder, all_finite};
-use super::totals::{Kind, Moments, Totals};
+use super::encoder::{TargetEncoder, too_large};
+use super::folds::Folds;
+use super::totals::{Kind, Options, ROW_COST, Totals};
 use crate::error::{ensure, same_len};
 use crate::fitted::{Column, Missing, column_names};
-use crate::seen::Seen;
-use crate::vocabulary::{LOOKUP_COST, Tally};
+use crate::read::Keep;
 use crate::{Category, Error, Tabular, Value, Vocabulary};
+
+/// What working out one category's means costs, as [`parallel`] counts it.
+const GROUP_COST: usize = 1024;
 
 /// The options of a [`TargetEncoder`], and what has been seen so far.
 ///
@@ -30,14 +33,6 @@ pub struct TargetFit<K> {
     vocabulary: Vocabulary<K>,
     /// For each column, group 0 is the missing values, and the others follow the vocabulary.
     totals: Vec<Totals>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-struct Options {
-    target: Kind,
-    #[serde(with = "saved::exact")]
-    smooth: Option<f64>,
-    names: Option<Vec<String>>,
 }
 
 #[derive(Deserialize)]
@@ -138,13 +133,8 @@ impl<K: Category> TargetFit<K> {
         targets: impl ArrayLike<Elem: Element, Dim = Ix1>,
         seed: u64,
     ) -> Result<(TargetEncoder<K>, Array2<T>), Error> {
-        let mut folds = Permutation::new(
-            targets.as_view().len(),
-            Seed::new(seed).split("target folds", 0, 0),
-        )
-        .to_vec();
-        folds.iter_mut().for_each(|fold| *fold %= 5);
-        self.fit_transform_folds(table, targets, &folds)
+        let targets = targets.as_view();
+        self.cross_fit(&table, targets, Folds::random(targets.len(), seed))
     }
 
     /// As [`Self::fit_transform`], with the fold of each row given: for more folds, or to keep
@@ -154,61 +144,40 @@ impl<K: Category> TargetFit<K> {
     ///
     /// As [`Self::fit`], and [`Error::Invalid`] if all rows are in one fold.
     pub fn fit_transform_folds<T: Float>(
-        mut self,
+        self,
         table: impl Tabular<Cell: Value<K>>,
         targets: impl ArrayLike<Elem: Element, Dim = Ix1>,
         folds: &[usize],
     ) -> Result<(TargetEncoder<K>, Array2<T>), Error> {
-        let targets = targets.as_view().mapv(Element::to_f64).to_vec();
+        let targets = targets.as_view();
         same_len("the number of fold numbers", folds.len(), targets.len())?;
-        let groups = self.add(&table, &targets)?;
-        let mut rows: Vec<usize> = (0..folds.len()).collect();
-        rows.sort_by_key(|&row| folds[row]);
-        let folds: Vec<&[usize]> = rows
-            .chunk_by(|&left, &right| folds[left] == folds[right])
-            .collect();
-        ensure!(
-            folds.len() != 1,
-            "cross-fitting needs rows in at least two folds"
-        );
+        self.cross_fit(&table, targets, Folds::given(folds))
+    }
 
-        let (outputs, overall) = (self.options.target.outputs(), self.overall()?);
-        let shape = [targets.len(), groups.len() * outputs];
-        let mut encoded = Array2::from_shape_vec(shape, memory::zeros::<T>(&shape)?)
-            .expect("allocated for this shape");
-        let priors = self.options.priors_without(overall, &folds, &targets);
-        let columns = self
-            .totals
-            .iter_mut()
-            .zip(&groups)
-            .zip(encoded.axis_chunks_iter_mut(Axis(1), outputs));
-        each_column(columns, targets.len(), |((totals, groups), mut out)| {
-            // The first row of each group in the fold, which later rows copy.
-            let mut firsts = vec![None; groups.iter().max().map_or(0, |&last| last as usize + 1)];
-            for (rows, priors) in folds.iter().zip(&priors) {
-                let rows = || rows.iter().map(|&row| (row, groups[row] as usize));
-                rows().for_each(|(row, group)| {
-                    totals.add(self.options.target, group, targets[row], true)
-                });
-                for (row, group) in rows() {
-                    let first = *firsts[group].get_or_insert(row);
-                    for (output, prior) in priors.iter().enumerate() {
-                        let encode =
-                            || T::from_f64(self.options.encode(totals, group, output, prior));
-                        out[[row, output]] = if first == row {
-                            encode()
-                        } else {
-                            out[[first, output]]
-                        };
-                    }
-                }
-                for (row, group) in rows() {
-                    totals.add(self.options.target, group, targets[row], false);
-                    firsts[group] = None;
-                }
-            }
+    /// A fault in the rows is named before one in the `folds`.
+    fn cross_fit<T: Float>(
+        mut self,
+        table: &impl Tabular<Cell: Value<K>>,
+        targets: ArrayView1<'_, impl Element>,
+        folds: Result<Folds, Error>,
+    ) -> Result<(TargetEncoder<K>, Array2<T>), Error> {
+        let groups = self.add(table, targets)?;
+        let (folds, overall, outputs) = (folds?, self.overall()?, self.options.target.outputs());
+        let columns = self.totals.iter().zip(groups.outer_iter());
+        let columns = each_column(columns, targets.len(), |(totals, groups)| {
+            let groups = groups
+                .to_slice()
+                .expect("a column's numbers are contiguous");
+            folds.encode::<T>(&self.options, [totals, &overall], groups, targets)
         });
-        Ok((self.finish()?, all_finite(encoded)?))
+        drop(groups);
+        let columns = columns.into_iter().collect::<Result<Vec<_>, _>>()?;
+        let (encoded, width) = (folds.join(&columns, outputs)?, self.totals.len() * outputs);
+        if let Some(cell) = encoded.iter().position(|mean| !mean.to_f64().is_finite()) {
+            return Err(too_large::<T>(cell / width));
+        }
+        let encoded = Array2::from_shape_vec((targets.len(), width), encoded);
+        Ok((self.finish()?, encoded.expect("written for this shape")))
     }
 
     /// Adds rows.
@@ -222,46 +191,48 @@ impl<K: Category> TargetFit<K> {
         table: impl Tabular<Cell: Value<K>>,
         targets: impl ArrayLike<Elem: Element, Dim = Ix1>,
     ) -> Result<(), Error> {
-        self.add(&table, &targets.as_view().mapv(Element::to_f64).to_vec())
-            .map(drop)
+        self.add(&table, targets.as_view()).map(drop)
     }
 
-    /// Gives the group of each row, column by column.
-    fn add<V: Value<K>>(
+    /// Gives the group of each cell, a column in each row.
+    fn add(
         &mut self,
-        table: &impl Tabular<Cell = V>,
-        targets: &[f64],
-    ) -> Result<Vec<Vec<u32>>, Error> {
+        table: &impl Tabular<Cell: Value<K>>,
+        targets: ArrayView1<'_, impl Element>,
+    ) -> Result<Array2<u32>, Error> {
         let kind = self.options.target;
         kind.check()?;
         same_len("the number of targets", targets.len(), table.shape()?.0)?;
         kind.check_targets(targets)?;
         let mut seen = Vocabulary::new();
-        seen.count::<V>(&Seen::new(table, false)?)?;
-        self.absorb_vocabulary(Cow::Owned(seen))?;
-        let mut groups = vec![Vec::new(); self.totals.len()];
-        let columns = self
-            .vocabulary
-            .columns
-            .iter()
-            .zip(&mut self.totals)
-            .zip(&mut groups)
-            .enumerate();
-        each_column(
-            columns.filter(|_| !targets.is_empty()),
-            targets.len(),
-            |(column, ((tally, totals), groups))| {
-                groups.extend(
-                    table
-                        .column(column, 0..targets.len())
-                        .map(|value| group_of(tally, value)),
-                );
-                groups
-                    .iter()
-                    .zip(targets)
-                    .for_each(|(&group, &target)| totals.add(kind, group as usize, target, false));
+        let mut groups = seen.read(
+            table,
+            Keep {
+                counts: true,
+                cells: true,
             },
-        );
+        )?;
+        let numbers = self.absorb_vocabulary(Cow::Owned(seen))?;
+        let columns = self
+            .totals
+            .iter_mut()
+            .zip(groups.outer_iter_mut())
+            .enumerate();
+        each_column(columns, targets.len(), |(column, (totals, groups))| {
+            let groups = groups
+                .into_slice()
+                .expect("a column's numbers are contiguous");
+            match numbers.get(column) {
+                Some(numbers) => groups.iter_mut().for_each(|cell| {
+                    *cell = numbers.get(*cell as usize).map_or(0, |number| number + 1)
+                }),
+                // A missing value's number wraps round to 0.
+                None => groups
+                    .iter_mut()
+                    .for_each(|cell| *cell = cell.wrapping_add(1)),
+            }
+            totals.add_column(kind, groups, targets);
+        });
         Ok(groups)
     }
 
@@ -280,27 +251,23 @@ impl<K: Category> TargetFit<K> {
             self.options == other.options,
             "fits with different smoothing or feature names cannot be merged"
         );
-        self.absorb_vocabulary(Cow::Borrowed(&other.vocabulary))?;
-        let theirs = other.vocabulary.columns.iter().zip(&other.totals);
-        for ((tally, totals), (other_tally, other_totals)) in self
-            .vocabulary
-            .columns
-            .iter()
-            .zip(&mut self.totals)
-            .zip(theirs)
-        {
-            let values = [None]
-                .into_iter()
-                .chain(other_tally.categories.keys().iter().map(Some));
-            for (from, value) in values.enumerate() {
-                totals.absorb(kind, group_of(tally, &value) as usize, other_totals, from);
+        let numbers = self.absorb_vocabulary(Cow::Borrowed(&other.vocabulary))?;
+        let theirs = other.totals.iter().filter(|_| other.vocabulary.rows > 0);
+        for (column, (totals, other)) in self.totals.iter_mut().zip(theirs).enumerate() {
+            for from in 0..other.groups() {
+                let group = match numbers.get(column) {
+                    Some(numbers) if from > 0 => numbers[from - 1] as usize + 1,
+                    _ => from,
+                };
+                totals.absorb(kind, group, other, from, false);
             }
         }
         Ok(())
     }
 
-    /// Merges the counts, and gives each new category empty totals.
-    fn absorb_vocabulary(&mut self, seen: Cow<'_, Vocabulary<K>>) -> Result<(), Error> {
+    /// Merges the counts, and gives each new category empty totals. The result has the number here
+    /// of each category of each column, and is empty if none has changed.
+    fn absorb_vocabulary(&mut self, seen: Cow<'_, Vocabulary<K>>) -> Result<Vec<Vec<u32>>, Error> {
         let (kind, first) = (self.options.target, self.vocabulary.rows == 0);
         let mut fresh = vec![Totals::default(); if first { seen.columns.len() } else { 0 }];
         let totals = if first { &mut fresh } else { &mut self.totals };
@@ -312,16 +279,17 @@ impl<K: Category> TargetFit<K> {
                 .map_or(0, |tally| tally.counts.len());
             totals.reserve(kind, 1 + known + seen.counts.len())?;
         }
-        if first {
+        let numbers = if first {
             (self.vocabulary, self.totals) = (seen.into_owned(), fresh);
+            Vec::new()
         } else {
-            self.vocabulary.merge(&seen)?;
-        }
+            self.vocabulary.absorb(&seen)?
+        };
         self.totals
             .iter_mut()
             .zip(&self.vocabulary.columns)
             .for_each(|(totals, tally)| totals.grow(kind, 1 + tally.counts.len()));
-        Ok(())
+        Ok(numbers)
     }
 
     /// All rows as one group.
@@ -339,7 +307,7 @@ impl<K: Category> TargetFit<K> {
         let (kind, mut overall) = (self.options.target, Totals::default());
         overall.grow(kind, 1);
         (0..=self.vocabulary.columns[0].counts.len())
-            .for_each(|group| overall.absorb(kind, 0, first, group));
+            .for_each(|group| overall.absorb(kind, 0, first, group, false));
         Ok(overall)
     }
 
@@ -353,32 +321,33 @@ impl<K: Category> TargetFit<K> {
         let priors = self.options.priors(&self.overall()?);
         let names = column_names(self.options.names.clone(), self.totals.len())?;
         let (mut columns, mut encodings) = (Vec::new(), Vec::new());
-        for ((tally, totals), name) in self
-            .vocabulary
-            .columns
-            .into_iter()
-            .zip(&self.totals)
-            .zip(names)
-        {
-            let missing = (tally.missing > 0).then_some(0);
-            let (categories, numbers): (Vec<K>, Vec<usize>) =
-                tally.into_sorted().into_iter().unzip();
-            let groups = numbers.into_iter().map(|number| number + 1).chain(missing);
-            let cells =
-                groups.flat_map(|group| priors.iter().enumerate().map(move |prior| (group, prior)));
-            encodings.push(
-                cells
-                    .map(|(group, (output, prior))| {
-                        self.options.encode(totals, group, output, prior)
-                    })
-                    .collect(),
-            );
-            columns.push(Column::new(
+        let (options, tallies) = (&self.options, self.vocabulary.columns.into_iter());
+        for ((mut tally, totals), name) in tallies.zip(&self.totals).zip(names) {
+            let (order, mut means) = (tally.categories.rising(), Vec::new());
+            let shape = [order.len() + usize::from(tally.missing > 0), priors.len()];
+            let group = |code: usize| order.get(code).map_or(0, |&number| number as usize + 1);
+            memory::write_rows(&mut means, shape, GROUP_COST, |codes, out| {
+                for code in codes {
+                    totals.prefetch(group(code + 8));
+                    for mean in options.encode(totals, group(code), &priors) {
+                        out.fill(1, mean);
+                    }
+                }
+                Ok::<(), Error>(())
+            })?;
+            encodings.push(means);
+            tally.categories.reorder(&order);
+            let missing = if tally.missing > 0 {
+                Missing::Category
+            } else {
+                Missing::Unknown
+            };
+            columns.push(Column::of_index(
                 name,
-                categories,
-                Vec::new(),
-                missing.map_or(Missing::Unknown, |_| Missing::Category),
-            )?);
+                tally.categories,
+                order.len(),
+                missing,
+            ));
         }
         TargetEncoder::new(
             self.options.target,
@@ -389,59 +358,15 @@ impl<K: Category> TargetFit<K> {
     }
 }
 
-impl Options {
-    fn priors(&self, overall: &Totals) -> Vec<Moments> {
-        (0..self.target.outputs())
-            .map(|output| overall.moments(self.target, 0, output))
-            .collect()
-    }
-
-    /// The priors with each fold in turn left out.
-    fn priors_without(
-        &self,
-        overall: Totals,
-        folds: &[&[usize]],
-        targets: &[f64],
-    ) -> Vec<Vec<Moments>> {
-        let without = |rows: &&[usize]| {
-            let mut rest = overall.clone();
-            rows.iter()
-                .for_each(|&row| rest.add(self.target, 0, targets[row], true));
-            self.priors(&rest)
-        };
-        folds.iter().map(without).collect()
-    }
-
-    /// A group's mean, shrunk towards the prior. The automatic weight is Micci-Barreca's.
-    fn encode(&self, totals: &Totals, group: usize, output: usize, prior: &Moments) -> f64 {
-        let Moments {
-            rows,
-            mean,
-            variance,
-        } = totals.moments(self.target, group, output);
-        let weight = match self.smooth {
-            Some(smooth) => rows / (rows + smooth),
-            None => prior.variance * rows / (prior.variance * rows + variance),
-        };
-        if weight > 0.0 {
-            weight * mean + (1.0 - weight) * prior.mean
-        } else {
-            prior.mean
-        }
-    }
-}
-
-fn group_of<K, V: Value<K>>(tally: &Tally<K>, value: &V) -> u32 {
-    value.key().map_or(0, |key| {
-        1 + tally.categories.get::<V>(key).expect("it was counted")
-    })
-}
-
 /// Runs `work` on each column, on threads if there are enough `rows`.
-fn each_column<C: Send>(columns: impl Iterator<Item = C>, rows: usize, work: impl Fn(C) + Sync) {
-    if parallel::pays(rows, LOOKUP_COST) {
-        parallel::map(columns, work);
+fn each_column<C: Send, R: Send>(
+    columns: impl ExactSizeIterator<Item = C>,
+    rows: usize,
+    work: impl Fn(C) -> R + Sync,
+) -> Vec<R> {
+    if parallel::pays(columns.len(), rows * ROW_COST) {
+        parallel::map(columns, work)
     } else {
-        columns.for_each(work);
+        columns.map(work).collect()
     }
 }

@@ -3,6 +3,7 @@
 mod encoder;
 mod exact_sum;
 mod fit;
+mod folds;
 mod totals;
 
 pub use encoder::TargetEncoder;

@@ -310,6 +310,8 @@ proptest! {
         assert_eq!(ordinal.inverse_transform(&codes).unwrap(), meanings);
 
         let hot = OneHotEncoder::<String>::builder().drop(dropped).fit(ByColumn(&columns)).unwrap();
+        let at_once = OneHotEncoder::<String>::builder().drop(dropped).fit_transform::<u8>(&table).unwrap();
+        assert_eq!(at_once, (hot.clone(), hot.transform(&table).unwrap()));
         assert_eq!(hot.inverse_transform(hot.transform::<f32>(&table).unwrap()).unwrap(), meanings);
     }
 

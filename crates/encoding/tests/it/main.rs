@@ -4,6 +4,7 @@ mod collating;
 mod fitted;
 mod hashing;
 mod indices;
+mod large;
 mod saving;
 mod scikit_learn;
 mod targets;

@@ -1,11 +1,17 @@
+mod decode;
+
+use std::hint::select_unpredictable;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
 use batchwise_tensor_core::simd::vectorize;
 use batchwise_tensor_core::{ArrayLike, Csr, Element, Float, Integer, Ragged, memory, row_major};
-use ndarray::{Array, Axis, Dimension, RemoveAxis};
+use ndarray::{Array, Dimension};
 
 use super::{check_indices, with_axis};
-use crate::error::{ensure, same_len};
-use crate::output::{self, mark_rows, read_marks};
-use crate::{Error, Place};
+use crate::Error;
+use crate::error::ensure;
+use crate::output::{self, mark_rows};
 
 /// Adds a last axis of length `depth` that is `on` at each index and `off` elsewhere. Index -1
 /// gives a row that is all `off`.
@@ -142,7 +148,7 @@ impl<T: Element> OneHot<T> {
         &self,
         indices: impl ArrayLike<Elem: Integer, Dim = D>,
     ) -> Result<Array<T, D::Larger>, Error> {
-        self.with_checked(indices, |shape, write| output::build(shape, write))
+        self.with_checked(indices, false, |shape, write| output::build(shape, write))
     }
 
     /// As [`Self::encode`], in the buffer of `out` if it is large enough. `out` may have any shape.
@@ -155,7 +161,9 @@ impl<T: Element> OneHot<T> {
         indices: impl ArrayLike<Elem: Integer, Dim = D>,
         out: &mut Array<T, D::Larger>,
     ) -> Result<(), Error> {
-        self.with_checked(indices, |shape, write| output::rebuild(out, shape, write))
+        self.with_checked(indices, true, |shape, write| {
+            output::rebuild(out, shape, write)
+        })
     }
 
     /// One sparse row for each index, in row-major order.
@@ -172,67 +180,26 @@ impl<T: Element> OneHot<T> {
         output::check_width(self.depth)?;
         let indices = &*row_major(indices.as_view())?;
         check_indices(indices, self.depth, self.ignored)?;
-        let mut columns = Ragged::with_capacity(indices.len(), indices.len());
-        for index in indices.iter().map(|index| index.to_i64()) {
-            columns.push((Some(index) != self.ignored).then_some(index as u32));
+        let (mut columns, mut offsets) = (
+            memory::with_capacity(&[indices.len()])?,
+            memory::with_capacity(&[indices.len() + 1])?,
+        );
+        let is_kept = |index: i64| Some(index) != self.ignored;
+        columns.extend(indices.iter().map(|index| index.to_i64() as u32));
+        if self.ignored.is_none() {
+            offsets.extend(0..indices.len() + 1);
+        } else {
+            let mut kept = 0;
+            offsets.push(0);
+            offsets.extend(indices.iter().map(|index| {
+                columns[kept] = index.to_i64() as u32;
+                kept += usize::from(is_kept(index.to_i64()));
+                kept
+            }));
+            columns.truncate(kept);
         }
+        let columns = Ragged::from_parts(columns, offsets)?;
         output::sparse(self.depth, columns, self.on)
-    }
-
-    /// The indices that [`Self::encode`] would turn into `encoded`. This is not an argmax.
-    ///
-    /// # Errors
-    ///
-    /// [`Error::Decode`] for a row that it never writes, such as one with two values on, or with
-    /// none and no ignored index. [`Error::Shape`] for another depth, and [`Error::Narrow`].
-    pub fn decode<I: Integer, D: RemoveAxis>(
-        &self,
-        encoded: impl ArrayLike<Elem = T, Dim = D>,
-    ) -> Result<Array<I, D::Smaller>, Error> {
-        let (encoded, levels) = (encoded.as_view(), self.levels()?);
-        ensure!(
-            levels[0] != levels[1],
-            "nothing can be decoded when on and off are both {}",
-            levels[0]
-        );
-        ensure!(
-            encoded.ndim() > 0,
-            "an array with no axes cannot be decoded"
-        );
-        let axis = Axis(self.checked_axis(encoded.ndim() - 1)?);
-        same_len(
-            "the length of the class axis",
-            encoded.len_of(axis),
-            self.depth,
-        )?;
-        output::build(encoded.raw_dim().remove_axis(axis), |indices| {
-            memory::reuse(indices, encoded.raw_dim().remove_axis(axis).slice())?;
-            let mut marks = Vec::new();
-            for (row, lane) in encoded.lanes(axis).into_iter().enumerate() {
-                let index = match (
-                    read_marks(lane, levels, &mut marks),
-                    &marks[..],
-                    self.ignored,
-                ) {
-                    (Ok(()), &[index], ignored) if ignored == Some(index as i64) => {
-                        Err(format!("the ignored index {index} is on"))
-                    }
-                    (Ok(()), &[index], _) => Ok(index as i64),
-                    (.., Some(ignored)) if lane.iter().all(|&value| value == self.off) => {
-                        Ok(ignored)
-                    }
-                    (Ok(()), ..) => Err(format!("it has {} values on", marks.len())),
-                    (Err(reason), ..) => Err(reason),
-                };
-                let index = index.map_err(|reason| Error::Decode {
-                    place: Place::row(row),
-                    reason,
-                })?;
-                let narrow = || output::too_narrow::<I>(Place::row(row), "its class".into(), index);
-                indices.push(output::exactly(index).ok_or_else(narrow)?);
-            }
-            Ok(())
-        })
     }
 
     /// On and off in a row that is not ignored.
@@ -260,11 +227,13 @@ impl<T: Element> OneHot<T> {
         Ok(axis)
     }
 
-    /// Checks everything, and gives `finish` the output's shape and what writes it.
+    /// Checks everything, and gives `finish` the output's shape and what writes it. Unless the
+    /// indices must be checked `first`, that happens as rows are written.
     #[inline]
     fn with_checked<D: Dimension, R>(
         &self,
         indices: impl ArrayLike<Elem: Integer, Dim = D>,
+        first: bool,
         finish: impl FnOnce(D::Larger, &dyn Fn(&mut Vec<T>) -> Result<(), Error>) -> Result<R, Error>,
     ) -> Result<R, Error> {
         let view = indices.as_view();
@@ -272,50 +241,88 @@ impl<T: Element> OneHot<T> {
         let shape = with_axis(&view.raw_dim(), axis, self.depth);
         memory::checked_len::<T>(shape.slice())?;
         let indices = &*row_major(view.view())?;
-        check_indices(indices, self.depth, self.ignored)?;
+        let check = || check_indices(indices, self.depth, self.ignored);
         match view.shape()[axis..].iter().product() {
-            1 => finish(shape, &|values| self.write_rows(indices, levels, values)),
-            plane => finish(shape, &|values| {
-                self.write_planes(indices, plane, levels, values)
-            }),
+            1 => {
+                if first {
+                    check()?;
+                }
+                finish(
+                    shape,
+                    &|values| match self.write_rows(indices, levels, values) {
+                        Ok(true) => Ok(()),
+                        written => check().and(written.map(drop)),
+                    },
+                )
+            }
+            plane => {
+                check()?;
+                let classes = self.narrowed(indices)?;
+                finish(shape, &|values| {
+                    self.write_planes(&classes, plane, levels, values)
+                })
+            }
         }
     }
 
+    /// Gives whether every index was in range or ignored.
     #[inline]
     fn write_rows<I: Integer>(
         &self,
         indices: &[I],
         [on, off]: [T; 2],
         values: &mut Vec<T>,
-    ) -> Result<(), Error> {
-        let Self {
-            depth,
-            ignored,
-            smoothing,
-            ..
-        } = *self;
-        let ignored = ignored.unwrap_or(-1);
-        mark_rows(values, [indices.len(), depth], off, |rows, out| {
-            for (row, index) in indices[rows].iter().map(|index| index.to_i64()).enumerate() {
-                if index != ignored {
-                    out[row * depth + index as usize] = on;
-                } else if smoothing != 0.0 {
-                    out[row * depth..][..depth].fill(self.off);
+    ) -> Result<bool, Error> {
+        let (depth, good) = (self.depth, AtomicBool::new(self.depth > 0));
+        mark_rows(
+            values,
+            [indices.len(), depth],
+            off,
+            #[inline(always)]
+            |rows, out| {
+                let (on, ignored) = (on, self.ignored.unwrap_or(-1));
+                let mut rest = out;
+                for index in &indices[rows] {
+                    let Some(row) = rest.split_off_mut(..depth) else {
+                        break;
+                    };
+                    let place = usize::try_from(index.to_index()).ok();
+                    match place.and_then(|place| row.get_mut(place)) {
+                        Some(value) if index.to_i64() != ignored => *value = on,
+                        _ if self.ignored != Some(index.to_i64()) => good.store(false, Relaxed),
+                        _ if self.smoothing != 0.0 => row.fill(self.off),
+                        _ => {}
+                    }
                 }
-            }
-        })
+            },
+        )?;
+        Ok(good.into_inner())
+    }
+
+    /// Checked indices in a type of which a vector holds many, with `u32::MAX` for the ignored one.
+    fn narrowed<I: Integer>(&self, indices: &[I]) -> Result<Vec<u32>, Error> {
+        output::check_width(self.depth)?;
+        let (ignored, mut classes) = (self.ignored.unwrap_or(-1), Vec::new());
+        memory::write_rows(&mut classes, [indices.len(), 1], 12, |rows, out| {
+            out.map(&indices[rows], |index| match index.to_i64() {
+                index if index == ignored => u32::MAX,
+                index => index as u32,
+            });
+            Ok::<(), Error>(())
+        })?;
+        Ok(classes)
     }
 
     /// With axes after the new one, each class has a whole plane, which is compared and not scattered.
-    fn write_planes<I: Integer>(
+    fn write_planes(
         &self,
-        indices: &[I],
+        classes: &[u32],
         plane: usize,
-        [on, off]: [T; 2],
+        levels: [T; 2],
         values: &mut Vec<T>,
     ) -> Result<(), Error> {
-        let (depth, ignored, blank) = (self.depth, self.ignored.unwrap_or(-1), self.off);
-        let planes = indices.len().checked_div(plane).unwrap_or(0) * depth;
+        let depth = self.depth;
+        let planes = classes.len().checked_div(plane).unwrap_or(0) * depth;
         memory::write_rows(
             values,
             [planes, plane],
@@ -324,16 +331,17 @@ impl<T: Element> OneHot<T> {
                 vectorize(
                     #[inline(always)]
                     || {
+                        let ([on, off], blank) = (levels, self.off);
                         for number in planes {
-                            let class = (number % depth) as i64;
-                            out.map(&indices[number / depth * plane..][..plane], |index| {
-                                let value = if index.to_i64() == class { on } else { off };
-                                if index.to_i64() == ignored {
-                                    blank
-                                } else {
-                                    value
+                            let class = (number % depth) as u32;
+                            for block in classes[number / depth * plane..][..plane].chunks(2048) {
+                                for (out, &found) in
+                                    out.fill(block.len(), off).iter_mut().zip(block)
+                                {
+                                    let off = select_unpredictable(found == u32::MAX, blank, off);
+                                    *out = select_unpredictable(found == class, on, off);
                                 }
-                            });
+                            }
                         }
                     },
                 );
