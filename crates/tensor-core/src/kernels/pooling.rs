@@ -103,14 +103,31 @@ impl Task<'_> {
             if rows.ncols() < 2 || rows.strides()[1] == 1 {
                 self.fold(rows, widen);
             } else {
-                for block in rows.axis_chunks_iter(Axis(0), 2 * GROUP) {
-                    let mut copy = ndarray::Array2::from_elem(block.raw_dim(), F::ZERO);
-                    copy.assign(&block);
-                    self.fold(copy.view(), widen);
-                }
+                self.fold_across(rows, widen);
             }
         }
         true
+    }
+
+    /// Goes down a few columns at once, for rows whose values lie apart.
+    fn fold_across<F: Float, W: Float>(&mut self, rows: ArrayView2<'_, F>, widen: impl Fn(F) -> W) {
+        for (group, totals) in self.totals.chunks_mut(GROUP).enumerate() {
+            // A short group repeats its last column.
+            let (mut columns, mut running) = ([0; GROUP], [0.0; GROUP]);
+            for lane in 0..GROUP {
+                let last = lane.min(totals.len() - 1);
+                (columns[lane], running[lane]) = (group * GROUP + last, totals[last]);
+            }
+            for row in 0..rows.nrows() {
+                let value = |lane: usize| widen(rows[[row, columns[lane]]]).to_f64();
+                match self.reduction {
+                    Reduction::Sum => (0..GROUP).for_each(|lane| running[lane] += value(lane)),
+                    Reduction::Max => (0..GROUP)
+                        .for_each(|lane| running[lane] = greater(running[lane], value(lane))),
+                }
+            }
+            totals.copy_from_slice(&running[..totals.len()]);
+        }
     }
 
     /// Each of `rows` is contiguous.
@@ -125,7 +142,8 @@ impl Task<'_> {
             #[inline(always)]
             || {
                 for first in (0..grouped).step_by(GROUP) {
-                    let group: [_; GROUP] = std::array::from_fn(|index| row(first + index));
+                    let mut group = [&[][..]; GROUP];
+                    (0..GROUP).for_each(|index| group[index] = row(first + index));
                     fold_group(self.reduction, group, self.totals, widen);
                 }
                 for index in grouped..rows.nrows() {
@@ -159,10 +177,14 @@ fn fold_group<F: Float, W: Float, const N: usize>(
         }
         Reduction::Max => {
             for column in 0..len {
-                let mut most = widen(rows[0][column]);
+                // A plain maximum is one instruction, so NaNs are looked for beside it.
+                let (mut most, mut any_nan) = (widen(rows[0][column]), false);
                 for row in &rows[1..] {
-                    most = greater(most, widen(row[column]));
+                    let next = widen(row[column]);
+                    any_nan |= next.partial_cmp(&next).is_none();
+                    most = if next > most { next } else { most };
                 }
+                let most = if any_nan { W::from_f64(f64::NAN) } else { most };
                 totals[column] = greater(totals[column], most.to_f64());
             }
         }
