@@ -1,10 +1,12 @@
-use batchwise_tensor_core::{ArrayLike, BatchSampler, BoxError, Ragged, Rows, Seed, memory};
-use ndarray::{Array, Axis, Dimension, RemoveAxis};
+use batchwise_tensor_core::{
+    ArrayLike, BatchSampler, BoxError, Ragged, Rows, Seed, memory, row_major,
+};
+use ndarray::{Array, Dimension, RemoveAxis};
 
 use crate::by_length::{ByLength, shuffle_groups};
 use crate::error::{check_count, check_positive, check_shape};
 use crate::params::Width;
-use crate::{Error, PaddingParams};
+use crate::{Error, PaddingParams, grid};
 
 /// Groups rows of similar length, so that no batch has more than a budget of padded tokens.
 ///
@@ -50,7 +52,7 @@ impl TokenBudget {
             });
         }
         Ok(Self {
-            lengths: lengths.to_vec(),
+            lengths: copy(lengths)?,
             sorted: ByLength::new(lengths, lengths.iter().copied().max().unwrap_or(0))?,
             budget,
             width: Width::default(),
@@ -80,7 +82,7 @@ impl TokenBudget {
     /// [`Error::OverBudget`] or [`Error::TooLong`] for a row that does not fit once padded, and
     /// [`Error::Invalid`] if a batch may have no rows.
     pub fn plan(&self) -> Result<BatchPlan, Error> {
-        self.measure(self.group(None)?)
+        self.measure(self.group(None)?, 1)
     }
 
     /// The batches of one shuffled epoch. Each seed deals rows of equal length out anew, moves the
@@ -90,7 +92,7 @@ impl TokenBudget {
     ///
     /// As [`Self::plan`].
     pub fn shuffled_plan(&self, seed: Seed) -> Result<BatchPlan, Error> {
-        self.measure(self.group(Some(seed))?)
+        self.measure(self.group(Some(seed))?, 1)
     }
 
     /// Batches of `batch_size` rows in input order, whatever the budget: the plan to compare with.
@@ -100,17 +102,31 @@ impl TokenBudget {
     /// [`Error::TooLong`] for a row beyond a fixed length, and [`Error::Invalid`] for a size of 0.
     pub fn plan_in_order(&self, batch_size: usize) -> Result<BatchPlan, Error> {
         check_positive("the batch size", batch_size)?;
-        self.width.for_rows(self.lengths.iter().copied())?;
+        self.check_fit()?;
         let rows = self.lengths.len();
         let offsets = (0..rows).step_by(batch_size).chain([rows]).collect();
-        self.measure(Ragged::from_parts((0..rows).collect(), offsets)?)
+        self.measure(
+            Ragged::from_parts((0..rows).collect(), offsets)?,
+            batch_size,
+        )
+    }
+
+    fn check_fit(&self) -> Result<(), Error> {
+        let longest = self.sorted.runs.first().map_or(0, |run| run.0);
+        if longest > self.width.for_longest(longest)? {
+            self.width.for_rows(self.lengths.iter().copied())?;
+        }
+        Ok(())
     }
 
     fn group(&self, shuffle: Option<Seed>) -> Result<Ragged<usize>, Error> {
         check_positive("the most rows in a batch", self.max_rows)?;
-        self.width.for_rows(self.lengths.iter().copied())?;
+        self.check_fit()?;
         let mut rng = shuffle.map(|seed| seed.split("token budget", 0, 0).rng());
-        let mut sorted = self.sorted.clone();
+        let mut sorted = ByLength {
+            rows: copy(&self.sorted.rows)?,
+            runs: self.sorted.runs.clone(),
+        };
         if let Some(rng) = &mut rng {
             sorted.shuffle_ties(rng);
         }
@@ -131,25 +147,37 @@ impl TokenBudget {
         }
         let batches = Ragged::from_parts(sorted.rows, offsets)?;
         Ok(match &mut rng {
-            Some(rng) => shuffle_groups(&batches, rng),
+            Some(rng) => shuffle_groups(&batches, rng)?,
             None => batches,
         })
     }
 
-    fn measure(&self, batches: Ragged<usize>) -> Result<BatchPlan, Error> {
+    /// The longest row of a batch is among its `first` ones.
+    fn measure(&self, batches: Ragged<usize>, first: usize) -> Result<BatchPlan, Error> {
         let mut padded_tokens = 0;
         for batch in &batches {
-            let longest = batch.iter().map(|&row| self.lengths[row]).max();
+            let longest = batch.iter().take(first).map(|&row| self.lengths[row]).max();
             padded_tokens +=
                 self.width.for_longest(longest.unwrap_or(0))? as u64 * batch.len() as u64;
         }
-        let tokens = self.lengths.iter().map(|&length| length as u64).sum();
+        let tokens = self
+            .sorted
+            .runs
+            .iter()
+            .map(|(length, rows)| *length as u64 * rows.len() as u64)
+            .sum();
         Ok(BatchPlan {
             batches,
             tokens,
             padded_tokens,
         })
     }
+}
+
+fn copy(values: &[usize]) -> Result<Vec<usize>, Error> {
+    let mut copy = memory::with_capacity(&[values.len()])?;
+    copy.extend_from_slice(values);
+    Ok(copy)
 }
 
 impl BatchSampler for TokenBudget {
@@ -229,7 +257,7 @@ impl BatchPlan {
     ///
     /// [`Error::Count`] or [`Error::Shape`] unless each batch has an array with its number of
     /// rows, and their other axes agree.
-    pub fn restore_arrays<A: ArrayLike<Elem: Copy, Dim: RemoveAxis>>(
+    pub fn restore_arrays<A: ArrayLike<Elem: Copy + Send + Sync, Dim: RemoveAxis>>(
         &self,
         results: impl IntoIterator<Item = A>,
     ) -> Result<Array<A::Elem, A::Dim>, Error> {
@@ -250,13 +278,17 @@ impl BatchPlan {
             check_count("axes in each result", view.ndim(), shape.ndim())?;
         }
         shape[0] = self.batches.values().len();
-        let mut values = memory::with_capacity(shape.slice())?;
-        for row in self.restore(views.iter().flat_map(|view| view.axis_iter(Axis(0))))? {
-            match row.as_slice() {
-                Some(row) => values.extend_from_slice(row),
-                None => values.extend(row),
-            }
-        }
+        memory::checked_len::<A::Elem>(shape.slice())?;
+        let depth: usize = shape.slice()[1..].iter().product();
+        let flat = views.iter().map(|view| row_major(view.view()));
+        let flat = flat.collect::<Result<Vec<_>, _>>()?;
+        let rows = flat.iter().zip(&self.batches).flat_map(|(values, rows)| {
+            (0..rows.len()).map(move |row| &values[row * depth..][..depth])
+        });
+        let (rows, mut values) = (self.restore(rows)?, Vec::new());
+        grid::write(&mut values, [rows.len(), depth], |row, out| {
+            out.copy(rows[row]);
+        })?;
         Ok(Array::from_shape_vec(shape, values).expect("each row has the shape's other axes"))
     }
 }

@@ -30,9 +30,17 @@ impl ByLength {
             for (length, next) in next.iter_mut().enumerate().rev().filter(|slot| *slot.1 > 0) {
                 *next = push_run(length, *next);
             }
-            for (row, &length) in lengths.iter().enumerate() {
-                rows[next[length]] = row;
-                next[length] += 1;
+            // A store to a place that was only just loaded would hold up the loads after it.
+            let mut places = [0; 256];
+            for (first, lengths) in (0..).step_by(256).zip(lengths.chunks(256)) {
+                for (place, &length) in places.iter_mut().zip(lengths) {
+                    *place = next[length];
+                    next[length] += 1;
+                    memory::prefetch(&rows, *place);
+                }
+                (first..)
+                    .zip(&places[..lengths.len()])
+                    .for_each(|(row, &place)| rows[place] = row);
             }
         } else {
             let mut keyed = Vec::from_iter(lengths.iter().copied().map(Reverse).zip(0..));
@@ -56,12 +64,18 @@ impl ByLength {
 }
 
 /// The rows of `groups` in a random order.
-pub(crate) fn shuffle_groups(groups: &Ragged<usize>, rng: &mut Rng) -> Ragged<usize> {
+pub(crate) fn shuffle_groups(
+    groups: &Ragged<usize>,
+    rng: &mut Rng,
+) -> Result<Ragged<usize>, Error> {
     let mut order = Vec::from_iter(groups.rows());
     rng.shuffle(&mut order);
-    let mut shuffled = Ragged::with_capacity(groups.len(), groups.values().len());
-    order
-        .into_iter()
-        .for_each(|group| shuffled.push_slice(group));
-    shuffled
+    let mut values = memory::with_capacity(&[groups.values().len()])?;
+    let ends = order.iter().enumerate().map(|(place, group)| {
+        memory::prefetch(order.get(place + 8).unwrap_or(group), 0);
+        values.extend_from_slice(group);
+        values.len()
+    });
+    let offsets = [0].into_iter().chain(ends).collect();
+    Ok(Ragged::from_parts(values, offsets)?)
 }

@@ -1,12 +1,13 @@
 use std::borrow::Cow;
+use std::convert::Infallible;
 use std::ops::Range;
-use std::sync::Arc;
 
 use batchwise_tensor_core::{memory, parallel};
 
 use crate::error::check_count;
 use crate::params::default_pad_token;
-use crate::{Error, PaddingDirection, PaddingParams, TokenRow};
+use crate::pattern::Pattern;
+use crate::{Error, PaddingParams, TokenRow};
 
 /// One tokenized text: ids, type ids and an attention mask, and whatever else the tokenizer gave.
 ///
@@ -26,10 +27,8 @@ pub struct Encoding {
     ids: Vec<u32>,
     /// `None` while all are 0.
     type_ids: Option<Vec<u32>>,
-    /// Holds the mask from `mask_start` on, and ends in a 0 for each id. Encodings that were padded
-    /// together share one, so that padding writes little but the ids.
-    pattern: Arc<Vec<u32>>,
-    mask_start: usize,
+    /// What the mask, and type ids of 0, are read from, so that padding writes little but the ids.
+    pattern: Pattern,
     /// The columns that are not padding. The optional columns hold these alone.
     real: Range<usize>,
     tokens: Option<Vec<String>>,
@@ -45,13 +44,11 @@ impl Encoding {
     pub fn new(ids: impl Into<Vec<u32>>) -> Self {
         let ids = ids.into();
         let len = ids.len();
-        let mut pattern = vec![1; 2 * len];
-        pattern[len..].fill(0);
+        let Ok(pattern) = Pattern::of(len, |len| Ok::<_, Infallible>(vec![0; len]));
         Self {
             ids,
             type_ids: None,
-            pattern: pattern.into(),
-            mask_start: 0,
+            pattern,
             real: 0..len,
             tokens: None,
             pad_token: default_pad_token(),
@@ -107,13 +104,10 @@ impl Encoding {
         self.offsets = self.offsets.map(|column| keep(column, &kept));
         self.word_ids = self.word_ids.map(|column| keep(column, &kept));
         self.special_tokens_mask = self.special_tokens_mask.map(|column| keep(column, &kept));
-        let pattern = Arc::new([mask, &vec![0; len]].concat());
-        Ok(Self {
-            real,
-            pattern,
-            mask_start: 0,
-            ..self
-        })
+        if real.start > 0 && real.end < len || matches!(self.pattern, Pattern::Own(_)) {
+            self.pattern = Pattern::Own([mask, &vec![0; len]].concat());
+        }
+        Ok(Self { real, ..self })
     }
 
     /// Sets the text of each token.
@@ -189,12 +183,12 @@ impl Encoding {
     pub fn type_ids(&self) -> &[u32] {
         self.type_ids
             .as_deref()
-            .unwrap_or(&self.pattern[self.pattern.len() - self.len()..])
+            .unwrap_or_else(|| self.pattern.zeros(self.len()))
     }
 
     /// 1 on tokens and 0 on padding.
     pub fn attention_mask(&self) -> &[u32] {
-        &self.pattern[self.mask_start..][..self.len()]
+        self.pattern.mask(&self.real, self.len())
     }
 
     /// The text of each token, if set. Padding has the pad token.
@@ -270,8 +264,7 @@ impl Encoding {
             .try_for_each(|window| window.reserve(width, params))
     }
 
-    /// `pattern` is `width` times each of 0, 1 and 0.
-    fn pad(&mut self, width: usize, params: &PaddingParams, pattern: &Arc<Vec<u32>>) {
+    fn pad(&mut self, width: usize, params: &PaddingParams, pattern: &Pattern) {
         let to = params.direction.columns(self.real.len(), width);
         let from = std::mem::replace(&mut self.real, to.clone());
         let type_ids = self
@@ -288,11 +281,7 @@ impl Encoding {
             }
             column[..to.start].fill(padding);
         }
-        self.pattern = Arc::clone(pattern);
-        self.mask_start = match params.direction {
-            PaddingDirection::Left => to.len(),
-            PaddingDirection::Right => 2 * width - to.len(),
-        };
+        self.pattern = pattern.clone();
         if self.tokens.is_some() {
             self.pad_token.clone_from(&params.pad_token);
         }
@@ -359,9 +348,7 @@ pub fn pad_encodings(encodings: &mut [Encoding], params: &PaddingParams) -> Resu
     let width = params
         .width()
         .for_rows(encodings.iter().map(Encoding::longest))?;
-    let mut pattern = memory::zeros(&[3, width])?;
-    pattern[width..2 * width].fill(1);
-    let pattern = Arc::new(pattern);
+    let pattern = Pattern::of(width, |len| memory::zeros(&[len]))?;
     // All that can fail comes first. One thread does it, since threads contend in the allocator.
     encodings
         .iter_mut()

@@ -171,6 +171,18 @@ pub enum Error {
         /// The row at fault.
         row: usize,
     },
+    /// A row that was said to have its special tokens starts or ends with what may be padding.
+    #[error(
+        "row {row} starts or ends with the pad id {pad_id}, which may be a tokenizer's padding: \
+         encode without padding or drop it with `unpad_rows`, and if it is text, choose another \
+         `InputFormat::pad_id`"
+    )]
+    MaybePadded {
+        /// The row at fault.
+        row: usize,
+        /// The pad id.
+        pad_id: u32,
+    },
     /// An option or argument has a value that makes no sense.
     #[error("{what} is {value}, but must be {expected}")]
     Invalid {

@@ -1,6 +1,8 @@
 //! The planes, labels and attention masks that padded and packed batches share.
 
 use std::ops::Range;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use batchwise_tensor_core::memory::{self, Writer};
 use batchwise_tensor_core::{Integer, simd::vectorize};
@@ -57,10 +59,23 @@ pub(crate) fn view<T>(values: &[T], shape: [usize; 2]) -> ArrayView2<'_, T> {
     ArrayView2::from_shape(shape, values).expect("the buffer was written in this shape")
 }
 
-/// Unwraps a plane that is made on first use. Only its memory can fail, and the batch's ids
-/// already took as much.
-pub(crate) fn lazy<T>(plane: Result<Array2<T>, Error>) -> Array2<T> {
-    plane.unwrap_or_else(|error| panic!("{error}"))
+/// Says that up to six planes of `shape` are about to be alive, and then freed, together.
+///
+/// glibc gives freed memory back to the system once there is twice as much as the largest buffer
+/// that it has seen freed, and the next batch then faults it in again, which takes twenty times
+/// as long as writing it. So once for each size, this frees an untouched buffer of three planes.
+pub(crate) fn expect_planes<T>([rows, width]: [usize; 2]) {
+    static LARGEST: AtomicUsize = AtomicUsize::new(0);
+    // It takes no notice of a buffer of 32 MiB or more.
+    let bytes = (rows * width * size_of::<T>()).saturating_mul(3);
+    let bytes = bytes.saturating_add(128 << 10).min(31 << 20);
+    let is_glibc = cfg!(all(target_os = "linux", target_env = "gnu"));
+    if is_glibc
+        && rows * width * size_of::<T>() >= 16 << 10
+        && LARGEST.fetch_max(bytes, Relaxed) < bytes
+    {
+        drop(std::hint::black_box(memory::with_capacity::<u8>(&[bytes])));
+    }
 }
 
 #[inline(always)]
@@ -101,24 +116,66 @@ pub(crate) fn labels<T: Integer, L: IntoIterator<Item = Range<usize>>>(
     )
 }
 
-/// A `[rows, 1, width, width]` mask that is `on` at the `keys` of each row and query.
+/// Makes `mask` `[rows, 1, width, width]`, and `on` at the `keys` of each row and query. Its buffer
+/// is used if it is large enough, and if memory is refused it is as it was.
 pub(crate) fn attention<T: Copy + Send + Sync>(
+    mask: &mut Array4<T>,
     [rows, width]: [usize; 2],
     [off, on]: [T; 2],
     keys: impl Fn(usize, usize) -> Range<usize> + Sync,
-) -> Result<Array4<T>, Error> {
+) -> Result<(), Error> {
     let shape = [rows, 1, width, width];
-    let mut values = memory::with_capacity(&shape)?;
-    write(
-        &mut values,
-        [rows * width, width],
-        #[inline(always)]
-        |query, out| {
-            let keys = keys(query / width, query % width);
-            out.fill(keys.start, off);
-            out.fill(keys.len(), on);
-            out.fill(width - keys.end, off);
-        },
-    )?;
-    Ok(Array4::from_shape_vec(shape, values).expect("the buffer was written in this shape"))
+    let len = memory::checked_len::<T>(&shape)?;
+    // Each query is a window on these, since copies of one length are quicker than fills of many.
+    let mut steps = memory::with_capacity(&[2, width * rows.min(1)])?;
+    steps.extend(
+        [on, off]
+            .into_iter()
+            .flat_map(|value| std::iter::repeat_n(value, width * rows.min(1))),
+    );
+    let mut values = match len <= mask.len() {
+        true => {
+            std::mem::replace(mask, no_mask())
+                .into_raw_vec_and_offset()
+                .0
+        }
+        false => memory::with_capacity(&shape)?,
+    };
+    let cost = width * size_of::<T>() + 64;
+    memory::write_rows(&mut values, [rows * width, width], cost, |queries, out| {
+        let (mut row, mut query) = (queries.start / width.max(1), queries.start % width.max(1));
+        vectorize(
+            #[inline(always)]
+            || {
+                for _ in queries {
+                    let keys = keys(row, query);
+                    let out = out.copy(&steps[width - keys.end..][..width]);
+                    if keys.start > 0 {
+                        out[..keys.start].fill(off);
+                    }
+                    (row, query) = if query + 1 < width {
+                        (row, query + 1)
+                    } else {
+                        (row + 1, 0)
+                    };
+                }
+            },
+        );
+        Ok::<(), Error>(())
+    })?;
+    *mask = Array4::from_shape_vec(shape, values).expect("the buffer was written in this shape");
+    Ok(())
+}
+
+/// The mask that `write` makes.
+pub(crate) fn new_mask<T>(
+    write: impl FnOnce(&mut Array4<T>) -> Result<(), Error>,
+) -> Result<Array4<T>, Error> {
+    let mut mask = no_mask();
+    write(&mut mask)?;
+    Ok(mask)
+}
+
+fn no_mask<T>() -> Array4<T> {
+    Array4::from_shape_vec([0; 4], Vec::new()).expect("it has no values")
 }

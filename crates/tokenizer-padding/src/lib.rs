@@ -45,9 +45,11 @@ mod grid;
 mod masking;
 mod packing;
 mod params;
+mod pattern;
 mod pooling;
 mod row;
 mod sequences;
+mod time_major;
 mod unpad;
 mod word_labels;
 

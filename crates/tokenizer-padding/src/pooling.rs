@@ -1,6 +1,7 @@
 use std::ops::Range;
 
 use batchwise_tensor_core::kernels::pooling::{Reduction, reduce_rows};
+use batchwise_tensor_core::simd::vectorize;
 use batchwise_tensor_core::{AnyView, ArrayLike, Element, Float, Ragged, memory};
 use ndarray::{Array2, ArrayView3, Axis, Ix2, Ix3};
 
@@ -139,7 +140,9 @@ impl Pooling {
             }
             false => Vec::new(),
         };
-        let cost = (tokens_read + 1).saturating_mul(depth * size_of::<F>());
+        let cost = (tokens_read + 4)
+            .saturating_mul(depth * size_of::<F>())
+            .saturating_add(2048);
         memory::write_rows(&mut values, [rows, depth], cost, |chunk, out| {
             let mut totals = memory::with_capacity(&[depth])?;
             for row in chunk {
@@ -162,7 +165,13 @@ impl Pooling {
                     Kind::Mean => read.iter().map(|run| run.len()).sum::<usize>() as f64,
                     _ => 1.0,
                 };
-                out.map(&totals, |&total| F::from_f64(total / divisor));
+                vectorize(
+                    #[inline(always)]
+                    || match divisor {
+                        1.0 => out.map(&totals, |&total| F::from_f64(total)),
+                        _ => out.map(&totals, move |&total| F::from_f64(total / divisor)),
+                    },
+                );
             }
             Ok::<(), Error>(())
         })?;

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use batchwise_tensor_core::{ArrayLike, Element, Integer, simd::vectorize};
+use batchwise_tensor_core::{ArrayLike, Element, Integer, parallel, simd::vectorize};
 use ndarray::Ix1;
 
 use crate::Error;
@@ -75,15 +75,39 @@ fn holds<T: Integer>(value: i128) -> bool {
     T::from_i128(value).is_some() && i64::try_from(value).is_ok()
 }
 
-/// Checks that [`cast`] keeps each of `ids`. It costs nothing where `T` holds every `I`.
-#[inline]
-pub(crate) fn check_ids<T: Integer, I: Integer>(row: usize, ids: &[I]) -> Result<(), Error> {
+/// Whether [`cast`] keeps every `I`.
+#[inline(always)]
+fn holds_all<T: Integer, I: Integer>() -> bool {
     let bits = (8 * size_of::<I>() as u32).min(126);
     let (least, most) = match I::from_i128(-1) {
         Some(_) => (-1 << (bits - 1), (1 << (bits - 1)) - 1),
         None => (0, (1 << bits) - 1),
     };
-    if holds::<T>(least) && holds::<T>(most) {
+    holds::<T>(least) && holds::<T>(most)
+}
+
+/// As [`check_ids`] for each of `count` parts of about `width` ids, on threads if that pays. `part`
+/// gives one's input row and ids.
+#[inline]
+pub(crate) fn check_parts<'a, T: Integer, I: Integer>(
+    [count, width]: [usize; 2],
+    part: impl Fn(usize) -> (usize, &'a [I]) + Sync,
+) -> Result<(), Error> {
+    if holds_all::<T, I>() {
+        return Ok(());
+    }
+    let check = |parts: std::ops::Range<usize>| {
+        parts
+            .map(&part)
+            .try_for_each(|(row, ids)| check_ids::<T, I>(row, ids))
+    };
+    parallel::try_reduce(count, width * size_of::<I>() / 2 + 128, check, |(), ()| ())
+}
+
+/// Checks that [`cast`] keeps each of `ids`. It costs nothing where `T` holds every `I`.
+#[inline]
+pub(crate) fn check_ids<T: Integer, I: Integer>(row: usize, ids: &[I]) -> Result<(), Error> {
+    if holds_all::<T, I>() {
         return Ok(());
     }
     let (least, most) = vectorize(

@@ -2,6 +2,7 @@ use batchwise_tensor_core::{ArrayLike, BoxError, Collate, Element, Ragged, memor
 use ndarray::{Array, Array2, ArrayView, Dimension};
 
 use crate::params::Width;
+use crate::time_major::{by_step, transpose};
 use crate::{Error, PaddingDirection, PaddingStrategy, grid};
 
 /// Pads `[time, ..]` arrays, such as audio and time series, into `[batch, time, ..]`. It is also
@@ -116,7 +117,7 @@ impl<T: Element> SequencePadder<T> {
             [views.len(), width]
         });
         shape.slice_mut()[2..].copy_from_slice(step_shape);
-        memory::reuse(&mut batch.values, shape.slice())?;
+        memory::checked_len::<T>(shape.slice())?;
 
         let standard = Vec::from_iter(views.iter().map(|view| view.as_standard_layout()));
         let rows = Vec::from_iter(
@@ -147,27 +148,38 @@ impl<T: Element> SequencePadder<T> {
     ) -> Result<(), Error> {
         let columns = |row: usize| self.direction.columns(lengths[row], width);
         if !self.time_major {
-            return grid::write(values, [rows.len(), width * depth], |row, out| {
-                out.fill(columns(row).start * depth, self.pad_value);
-                out.copy(rows[row]);
-                out.fill((width - columns(row).end) * depth, self.pad_value);
-            });
+            return grid::write(
+                values,
+                [rows.len(), width * depth],
+                #[inline(always)]
+                |row, out| {
+                    out.fill(columns(row).start * depth, self.pad_value);
+                    out.copy(rows[row]);
+                    out.fill((width - columns(row).end) * depth, self.pad_value);
+                },
+            );
         }
-        grid::write(values, [width, rows.len() * depth], |time, out| {
-            let step = |row: usize| time.wrapping_sub(columns(row).start);
-            if depth == 1 {
-                for (row, out) in out.fill(rows.len(), self.pad_value).iter_mut().enumerate() {
-                    *out = *rows[row].get(step(row)).unwrap_or(&self.pad_value);
+        if depth == 1 {
+            let rows = rows
+                .iter()
+                .enumerate()
+                .map(|(row, &values)| (columns(row).start, values));
+            return transpose(values, &Vec::from_iter(rows), width, self.pad_value);
+        }
+        grid::write(
+            values,
+            [width, rows.len() * depth],
+            #[inline(always)]
+            |time, out| {
+                let step = |row: usize| time.wrapping_sub(columns(row).start);
+                for (row, values) in rows.iter().enumerate() {
+                    match step(row) {
+                        step if step < lengths[row] => out.copy(&values[step * depth..][..depth]),
+                        _ => out.fill(depth, self.pad_value),
+                    };
                 }
-                return;
-            }
-            for (row, values) in rows.iter().enumerate() {
-                match step(row) {
-                    step if step < lengths[row] => out.copy(&values[step * depth..][..depth]),
-                    _ => out.fill(depth, self.pad_value),
-                };
-            }
-        })
+            },
+        )
     }
 }
 
@@ -231,22 +243,16 @@ impl<T: Element, D: Dimension> PaddedSequences<T, D> {
     ///
     /// [`Error::Core`] if memory is refused.
     pub fn mask<U: Element>(&self) -> Result<Array2<U>, Error> {
+        if self.time_major {
+            let columns = (0..self.lengths.len()).map(|row| self.columns(row));
+            return by_step(columns, self.shape[0], U::ZERO, |_| U::ONE);
+        }
         grid::paint(
             Vec::new(),
             [self.shape[0], self.shape[1]],
             U::ZERO,
-            |index, out| {
-                if !self.time_major {
-                    return out[self.columns(index)].fill(U::ONE);
-                }
-                for (row, out) in out.iter_mut().enumerate() {
-                    *out = if self.columns(row).contains(&index) {
-                        U::ONE
-                    } else {
-                        U::ZERO
-                    };
-                }
-            },
+            #[inline(always)]
+            |row, out| out[self.columns(row)].fill(U::ONE),
         )
     }
 
@@ -256,16 +262,16 @@ impl<T: Element, D: Dimension> PaddedSequences<T, D> {
     /// # Errors
     ///
     /// [`Error::Shape`] unless the first two axes are this batch's.
-    pub fn unpad<A: ArrayLike<Elem: Copy>>(&self, values: A) -> Result<Ragged<A::Elem>, Error> {
-        let mut values = values.as_view().into_dyn();
+    pub fn unpad<A: ArrayLike<Elem: Copy + Send + Sync>>(
+        &self,
+        values: A,
+    ) -> Result<Ragged<A::Elem>, Error> {
+        let mut values = values.as_view();
         crate::error::check_shape("the values", values.shape(), &self.shape.slice()[..2])?;
         if self.time_major {
             values.swap_axes(0, 1);
         }
-        crate::unpad::gather(
-            values,
-            (0..self.lengths.len()).map(|row| [(row, self.columns(row))]),
-        )
+        crate::unpad::gather(values, self.lengths.len(), |row| [(row, self.columns(row))])
     }
 
     fn columns(&self, row: usize) -> std::ops::Range<usize> {

@@ -1,9 +1,12 @@
 //! From padded rows back to their tokens.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
-use batchwise_tensor_core::{ArrayLike, Element, Ragged, memory, row_major};
-use ndarray::{ArrayView1, ArrayView2, ArrayViewD, Axis, Ix1, Ix2};
+use batchwise_tensor_core::memory::{self, Writer};
+use batchwise_tensor_core::simd::vectorize;
+use batchwise_tensor_core::{ArrayLike, Element, Ragged, row_major};
+use ndarray::{ArrayView, ArrayView1, ArrayView2, ArrayView3, Axis, Dimension, Ix1, Ix2, Ix3, s};
 
 use crate::Error;
 use crate::error::{check_count, check_row_count, check_shape};
@@ -25,18 +28,16 @@ use crate::error::{check_count, check_row_count, check_shape};
 ///
 /// [`Error::Shape`] unless the first two axes are the mask's, and [`Error::Mask`] unless the
 /// mask holds only 0 and 1.
-pub fn unpad<A: ArrayLike<Elem: Copy>>(
+pub fn unpad<A: ArrayLike<Elem: Copy + Send + Sync>>(
     values: A,
     mask: impl ArrayLike<Dim = Ix2, Elem: Element>,
 ) -> Result<Ragged<A::Elem>, Error> {
-    let (values, mask) = (values.as_view().into_dyn(), mask.as_view());
+    let (values, mask) = (values.as_view(), mask.as_view());
     check_shape("the values", values.shape(), mask.shape())?;
     let runs = mask_runs(mask)?;
-    let rows = runs.rows().enumerate();
-    gather(
-        values,
-        rows.map(|(row, runs)| runs.iter().map(move |run| (row, run.clone()))),
-    )
+    gather(values, runs.len(), |row| {
+        runs[row].iter().map(move |run| (row, run.clone()))
+    })
 }
 
 /// As [`unpad`], for separate rows of any lengths, each with its own mask.
@@ -49,27 +50,48 @@ pub fn unpad_rows<A: ArrayLike<Dim = Ix1, Elem: Copy>>(
     rows: impl IntoIterator<Item = A>,
     masks: impl IntoIterator<Item = impl ArrayLike<Dim = Ix1, Elem: Element>>,
 ) -> Result<Ragged<A::Elem>, Error> {
-    let (rows, masks) = (Vec::from_iter(rows), Vec::from_iter(masks));
+    let rows = Vec::from_iter(rows);
+    let rows = kept_rows(&rows, masks)?;
+    let mut values = memory::with_capacity(&[rows.iter().map(|row| row.len()).sum()])?;
+    let ends = rows.iter().map(|row| {
+        values.extend_from_slice(row);
+        values.len()
+    });
+    let offsets = [0].into_iter().chain(ends).collect();
+    Ok(Ragged::from_parts(values, offsets)?)
+}
+
+/// The values of each row whose mask is 1, borrowed where they lie together.
+pub(crate) fn kept_rows<A: ArrayLike<Dim = Ix1, Elem: Copy>>(
+    rows: &[A],
+    masks: impl IntoIterator<Item = impl ArrayLike<Dim = Ix1, Elem: Element>>,
+) -> Result<Vec<Cow<'_, [A::Elem]>>, Error> {
+    let masks = Vec::from_iter(masks);
     check_count("masks", masks.len(), rows.len())?;
-    let mut runs = Vec::new();
-    let (mut kept, mut offsets) = (Vec::new(), vec![0]);
+    let (mut runs, mut kept) = (Vec::new(), memory::with_capacity(&[rows.len()])?);
     for (row, (values, mask)) in rows.iter().zip(&masks).enumerate() {
         let (values, mask) = (values.as_view(), mask.as_view());
         check_row_count(row, "mask values", mask.len(), values.len())?;
+        runs.clear();
         push_runs(row, mask, &mut runs)?;
-        let values = row_major(values)?;
-        runs.drain(..)
-            .for_each(|run| kept.extend_from_slice(&values[run]));
-        offsets.push(kept.len());
+        kept.push(match (values.to_slice(), &runs[..]) {
+            (Some(values), [run]) => Cow::Borrowed(&values[run.clone()]),
+            _ => runs
+                .iter()
+                .cloned()
+                .flatten()
+                .map(|column| values[column])
+                .collect(),
+        });
     }
-    Ok(Ragged::from_parts(kept, offsets)?)
+    Ok(kept)
 }
 
 /// The runs of 1 in each row of a mask.
 pub(crate) fn mask_runs<M: Element>(
     mask: ArrayView2<'_, M>,
 ) -> Result<Ragged<Range<usize>>, Error> {
-    let mut runs = Vec::new();
+    let mut runs = memory::with_capacity(&[mask.nrows()])?;
     let mut offsets = memory::with_capacity(&[mask.nrows() + 1])?;
     offsets.push(0);
     for (row, mask) in mask.outer_iter().enumerate() {
@@ -79,72 +101,127 @@ pub(crate) fn mask_runs<M: Element>(
     Ok(Ragged::from_parts(runs, offsets)?)
 }
 
+#[inline]
 fn push_runs<M: Element>(
     row: usize,
     mask: ArrayView1<'_, M>,
     runs: &mut Vec<Range<usize>>,
 ) -> Result<(), Error> {
     let mask = row_major(mask)?;
-    let mut column = 0;
-    while let Some(&value) = mask.get(column) {
-        if value != M::ZERO && value != M::ONE {
-            return Err(Error::Mask {
-                row,
-                column,
-                value: value.to_f64(),
-            });
-        }
-        let start = column;
-        // Whole blocks are compared without a branch, which the compiler vectorises.
-        let same = |block: &&[M]| block.iter().fold(true, |all, &next| all & (next == value));
-        column += 16 * mask[column..].chunks_exact(16).take_while(same).count();
-        column += mask[column..]
-            .iter()
-            .take_while(|&&next| next == value)
-            .count();
-        if value == M::ONE {
-            runs.push(start..column);
-        }
+    if vectorize(
+        #[inline(always)]
+        || find_runs(&mask, runs),
+    ) {
+        return Ok(());
     }
-    Ok(())
+    let is_bad = |&value: &M| value != M::ZERO && value != M::ONE;
+    let column = mask.iter().position(is_bad).expect("one was seen");
+    Err(Error::Mask {
+        row,
+        column,
+        value: mask[column].to_f64(),
+    })
 }
 
-/// Makes each of `rows` from its parts of `[batch, seq, ..]` values: a row of the batch, and
-/// columns in it.
-pub(crate) fn gather<T: Copy>(
-    values: ArrayViewD<'_, T>,
-    rows: impl Iterator<Item = impl IntoIterator<Item = (usize, Range<usize>)>> + Clone,
-) -> Result<Ragged<T>, Error> {
-    let (width, depth) = (
-        values.shape()[1],
-        values.shape()[2..].iter().product::<usize>(),
-    );
-    let tokens = rows
-        .clone()
-        .flatten()
-        .map(|(_, columns)| columns.len())
-        .sum();
-    let (mut kept, mut offsets) = (memory::with_capacity(&[tokens, depth])?, vec![0]);
-    let flat = values.as_slice();
-    for parts in rows {
-        for (row, columns) in parts {
-            if let Some(flat) = flat {
-                kept.extend_from_slice(
-                    &flat[(row * width + columns.start) * depth..][..columns.len() * depth],
-                );
-                continue;
+/// Gives whether the mask holds only 0 and 1.
+#[inline(always)]
+fn find_runs<M: Element>(mask: &[M], runs: &mut Vec<Range<usize>>) -> bool {
+    let (mut start, mut good) = (None, true);
+    let (blocks, rest) = mask.as_chunks::<32>();
+    // The zeros after the last values close the last run.
+    let mut last = [M::ZERO; 32];
+    last[..rest.len()].copy_from_slice(rest);
+    for number in 0..=blocks.len() {
+        let (first, mut ones) = (32 * number, 0u32);
+        for (at, &value) in blocks.get(number).unwrap_or(&last).iter().enumerate() {
+            ones |= u32::from(value == M::ONE) << at;
+            good &= (value == M::ONE) | (value == M::ZERO);
+        }
+        let mut edges = ones ^ (ones << 1 | u32::from(start.is_some()));
+        while edges != 0 {
+            let column = first + edges.trailing_zeros() as usize;
+            match start.take() {
+                Some(start) => runs.push(start..column),
+                None => start = Some(column),
             }
-            let part = values
-                .index_axis(Axis(0), row)
-                .slice_axis_move(Axis(0), columns.into());
-            for lane in part.rows() {
-                match lane.as_slice() {
-                    Some(lane) => kept.extend_from_slice(lane),
-                    None => kept.extend(lane),
+            edges &= edges - 1;
+        }
+    }
+    good
+}
+
+/// Makes each of `rows` from its `parts` of `[batch, seq, ..]` values: a row of the batch, and
+/// columns in it.
+pub(crate) fn gather<T: Copy + Send + Sync, P: IntoIterator<Item = (usize, Range<usize>)>>(
+    values: ArrayView<'_, T, impl Dimension>,
+    rows: usize,
+    parts: impl Fn(usize) -> P + Sync,
+) -> Result<Ragged<T>, Error> {
+    let (shape, copy) = (values.shape(), std::cell::OnceCell::new());
+    let (width, depth) = (shape[1], shape[2..].iter().product::<usize>());
+    let values = match (
+        values.view().into_dimensionality::<Ix2>(),
+        values.view().into_dimensionality::<Ix3>(),
+    ) {
+        (Ok(matrix), _) => matrix.insert_axis(Axis(2)),
+        (_, Ok(values)) => values,
+        _ => {
+            let flat = row_major(values.view())?;
+            ArrayView3::from_shape((shape[0], width, depth), copy.get_or_init(|| flat))
+                .expect("as many values")
+        }
+    };
+    let (mut offsets, mut tokens) = (memory::with_capacity(&[rows + 1])?, 0);
+    offsets.push(0);
+    offsets.extend((0..rows).map(|row| {
+        tokens += parts(row)
+            .into_iter()
+            .map(|part| part.1.len())
+            .sum::<usize>();
+        tokens
+    }));
+    let (flat, mut kept) = (values.to_slice(), Vec::new());
+    let cost = depth * size_of::<T>() * if flat.is_some() { 1 } else { 4 };
+    memory::write_rows(&mut kept, [tokens, depth], cost, |wanted, out| {
+        let first = offsets.partition_point(|&start| start <= wanted.start) - 1;
+        let (mut skip, mut left) = (wanted.start - offsets[first], wanted.len());
+        for (row, columns) in (first..rows).flat_map(&parts) {
+            let skipped = skip.min(columns.len());
+            let (start, len) = (columns.start + skipped, left.min(columns.len() - skipped));
+            (skip, left) = (skip - skipped, left - len);
+            match flat {
+                Some(flat) => {
+                    out.copy(&flat[(row * width + start) * depth..][..len * depth]);
                 }
+                None => copy_strided(values.slice(s![row, start..start + len, ..]), out),
+            }
+            if left == 0 {
+                break;
             }
         }
-        offsets.push(kept.len());
-    }
+        Ok::<(), Error>(())
+    })?;
+    offsets.iter_mut().for_each(|offset| *offset *= depth);
     Ok(Ragged::from_parts(kept, offsets)?)
+}
+
+fn copy_strided<T: Copy>(tokens: ArrayView2<'_, T>, out: &mut Writer<'_, T>) {
+    let (Some(&any), (len, depth)) = (tokens.first(), tokens.dim()) else {
+        return;
+    };
+    if depth >= 8 && tokens.strides()[1] == 1 {
+        for token in tokens.outer_iter() {
+            out.copy(token.to_slice().expect("its values lie together"));
+        }
+        return;
+    }
+    // A few tokens at a time, so that what is written stays in cache.
+    for first in (0..len).step_by(64) {
+        let count = (len - first).min(64);
+        let out = out.fill(count * depth, any);
+        for feature in 0..depth {
+            (0..count)
+                .for_each(|token| out[token * depth + feature] = tokens[[first + token, feature]]);
+        }
+    }
 }

@@ -45,7 +45,7 @@ fn candle_takes_a_loaders_arrays_without_a_copy() -> Result {
 fn candle_takes_padded_ids_without_a_copy() -> Result {
     let batch = padded()?;
     let address = batch.ids().as_ptr();
-    let (ids, mask) = batch.into_ids_and_mask();
+    let (ids, mask) = batch.into_ids_and_mask()?;
     let (ids, mask) = (to_candle(ids)?, to_candle(mask)?);
     assert_eq!(candle_address(&ids)?, address);
     assert_eq!(ids.to_vec2::<i64>()?, [[5, 6], [7, 0]]);

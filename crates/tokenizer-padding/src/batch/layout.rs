@@ -117,6 +117,7 @@ impl Layout {
     }
 
     /// The origin of a row, in the batch's own columns.
+    #[inline]
     pub fn origin(&self, row: usize) -> Origin {
         let length = self.lengths[row];
         let mut origin = self.origins.get(row).cloned().unwrap_or(Origin {
@@ -174,11 +175,17 @@ impl Layout {
         narrow::<T>("position", self.first_position.saturating_add(last)).map(drop)
     }
 
+    /// Whether any token has a type id other than 0.
+    pub fn has_types(&self) -> bool {
+        !self.types.is_empty()
+    }
+
     pub fn type_ids<T: Integer>(&self, buffer: Vec<T>) -> Result<Array2<T>, Error> {
         grid::paint(
             buffer,
             self.shape(),
             cast(self.pad_type_id),
+            #[inline(always)]
             |row, out: &mut [T]| {
                 let out = &mut out[self.columns(row)];
                 if self.pad_type_id != 0 {

@@ -1,12 +1,12 @@
 //! Padded batches: how they are written, read, and turned into training targets.
 
 mod layout;
+mod lazy;
 mod pad;
 mod planes;
 mod training;
 
 use std::ops::Range;
-use std::sync::OnceLock;
 
 use batchwise_tensor_core::memory::Writer;
 use batchwise_tensor_core::{ArrayLike, Element, Integer, Ragged};
@@ -14,6 +14,7 @@ use ndarray::{Array1, Array2, ArrayView2};
 
 pub(crate) use layout::Layout;
 pub use layout::{Origin, Span};
+use lazy::Lazy;
 pub use planes::Planes;
 
 use crate::error::check_shape;
@@ -42,8 +43,8 @@ pub struct PaddedBatch<T> {
     /// The ids and then the mask. Were they two large buffers, freed together, the allocator
     /// would give their pages back and fault them in again for the next batch.
     ids_and_mask: Vec<T>,
-    type_ids: OnceLock<Array2<T>>,
-    position_ids: OnceLock<Array2<T>>,
+    type_ids: Lazy<T>,
+    position_ids: Lazy<T>,
     layout: Layout,
 }
 
@@ -56,6 +57,8 @@ impl<T: Integer> PaddedBatch<T> {
     ) -> Result<(), Error> {
         layout.check_type::<T>()?;
         let ([rows, width], pad_id) = (layout.shape(), cast(layout.pad_id));
+        let type_ids = self.type_ids.reserve([rows, width])?;
+        let position_ids = self.position_ids.reserve([rows, width])?;
         grid::write(
             &mut self.ids_and_mask,
             [2 * rows, width],
@@ -73,18 +76,8 @@ impl<T: Integer> PaddedBatch<T> {
                 out.fill(width - real.end, padding);
             },
         )?;
-        // A plane that was read from the last batch will be read from this one: keep its buffer.
-        let buffer = |plane: Array2<T>| plane.into_raw_vec_and_offset().0;
-        if let Some(Ok(plane)) = self.type_ids.take().map(|old| layout.type_ids(buffer(old))) {
-            self.type_ids = plane.into();
-        }
-        if let Some(Ok(plane)) = self
-            .position_ids
-            .take()
-            .map(|old| layout.position_ids(buffer(old)))
-        {
-            self.position_ids = plane.into();
-        }
+        self.type_ids.renew(type_ids);
+        self.position_ids.renew(position_ids);
         self.layout = layout;
         Ok(())
     }
@@ -126,16 +119,21 @@ impl<T: Integer> PaddedBatch<T> {
     ///
     /// [`Error::Core`] if memory is refused.
     pub fn attention_mask_as<U: Element>(&self) -> Result<Array2<U>, Error> {
-        grid::paint(Vec::new(), self.shape(), U::ZERO, |row, out| {
-            out[self.columns(row)].fill(U::ONE)
-        })
+        grid::paint(
+            Vec::new(),
+            self.shape(),
+            U::ZERO,
+            #[inline(always)]
+            |row, out| out[self.columns(row)].fill(U::ONE),
+        )
     }
 
     /// The type ids: the template's or the encodings' own, and otherwise 0.
     pub fn type_ids(&self) -> ArrayView2<'_, T> {
-        self.type_ids
-            .get_or_init(|| grid::lazy(self.layout.type_ids(Vec::new())))
-            .view()
+        self.type_ids.read(self.ids_and_mask.len() / 2, |buffer| {
+            self.expect_more();
+            self.layout.type_ids(buffer)
+        })
     }
 
     /// Positions, which count from each row's first token on either padding side.
@@ -143,8 +141,17 @@ impl<T: Integer> PaddedBatch<T> {
     /// Padding has 0, or one less than a first position above 0, as RoBERTa expects.
     pub fn position_ids(&self) -> ArrayView2<'_, T> {
         self.position_ids
-            .get_or_init(|| grid::lazy(self.layout.position_ids(Vec::new())))
-            .view()
+            .read(self.ids_and_mask.len() / 2, |buffer| {
+                self.expect_more();
+                self.layout.position_ids(buffer)
+            })
+    }
+
+    /// Prepares for one more plane, if that makes at least four.
+    fn expect_more(&self) {
+        if self.type_ids.is_written() || self.position_ids.is_written() {
+            grid::expect_planes::<T>(self.shape());
+        }
     }
 
     /// Counts positions from `first` instead of 0.
@@ -155,7 +162,7 @@ impl<T: Integer> PaddedBatch<T> {
     pub fn with_first_position(mut self, first: usize) -> Result<Self, Error> {
         self.layout.first_position = first;
         self.layout.check_type::<T>()?;
-        self.position_ids.take();
+        self.position_ids.renew(None);
         Ok(self)
     }
 
@@ -191,13 +198,13 @@ impl<T: Integer> PaddedBatch<T> {
     /// # Errors
     ///
     /// [`Error::Shape`] unless the first two axes are this batch's.
-    pub fn unpad<A: ArrayLike<Elem: Copy>>(&self, values: A) -> Result<Ragged<A::Elem>, Error> {
-        let values = values.as_view().into_dyn();
+    pub fn unpad<A: ArrayLike<Elem: Copy + Send + Sync>>(
+        &self,
+        values: A,
+    ) -> Result<Ragged<A::Elem>, Error> {
+        let values = values.as_view();
         check_shape("the values", values.shape(), &self.shape())?;
-        crate::unpad::gather(
-            values,
-            (0..self.len()).map(|row| [(row, self.columns(row))]),
-        )
+        crate::unpad::gather(values, self.len(), |row| [(row, self.columns(row))])
     }
 
     /// The columns of a row that are not padding.

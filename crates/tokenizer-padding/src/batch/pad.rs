@@ -5,8 +5,9 @@ use ndarray::{Array2, Ix1, Ix3};
 
 use super::{Layout, PaddedBatch, Planes, Span};
 use crate::error::check_row_count;
-use crate::row::{self, cast, check_ids};
-use crate::{Collator, Error, InputFormat, PaddingParams, TokenRow, unpad_rows};
+use crate::row::{self, cast, check_parts};
+use crate::unpad::kept_rows;
+use crate::{Collator, Error, IGNORE_INDEX, InputFormat, PaddingParams, TokenRow, grid};
 
 impl PaddingParams {
     /// Pads rows into matrices of `T`. No rows make an empty batch.
@@ -40,8 +41,8 @@ impl PaddingParams {
         let rows = Vec::from_iter(rows);
         let ids = row::slices(&rows);
         let mut layout = Layout::new(self, row::lengths(&ids))?;
+        check_parts::<T, _>(layout.shape(), |row| (row, &ids[row]))?;
         for (row, (source, ids)) in rows.iter().zip(&ids).enumerate() {
-            check_ids::<T, _>(row, ids)?;
             if let Some(type_ids) = source.token_type_ids() {
                 layout.copy_types(row, &Span::whole(ids.len()), type_ids)?;
             }
@@ -59,13 +60,14 @@ impl PaddingParams {
     ///
     /// # Errors
     ///
-    /// As [`unpad_rows`] and [`Self::pad`].
+    /// As [`unpad_rows`](crate::unpad_rows) and [`Self::pad`].
     pub fn pad_masked<T: Integer>(
         &self,
         rows: impl IntoIterator<Item = impl ArrayLike<Dim = Ix1, Elem: Integer>>,
         masks: impl IntoIterator<Item = impl ArrayLike<Dim = Ix1, Elem: Element>>,
     ) -> Result<PaddedBatch<T>, Error> {
-        self.pad(&unpad_rows(rows, masks)?)
+        let rows = Vec::from_iter(rows);
+        self.pad(kept_rows(&rows, masks)?.iter().map(|row| &row[..]))
     }
 
     /// Pads the choices of each question into `[batch, choice, seq]` planes.
@@ -88,7 +90,7 @@ impl PaddingParams {
         self.pad(rows)?.into_choices(choices.unwrap_or(1))
     }
 
-    /// Pads rows of labels to a length of their own, with [`IGNORE_INDEX`](crate::IGNORE_INDEX).
+    /// Pads rows of labels to a length of their own, with [`IGNORE_INDEX`].
     /// These are the labels of a sequence-to-sequence model.
     ///
     /// # Errors
@@ -98,7 +100,23 @@ impl PaddingParams {
         &self,
         rows: impl IntoIterator<Item = impl TokenRow>,
     ) -> Result<Array2<i64>, Error> {
-        self.pad::<i64>(rows)?.unshifted_labels()
+        let rows = Vec::from_iter(rows);
+        let labels = row::slices(&rows);
+        let shape = [
+            rows.len(),
+            self.width().for_rows(labels.iter().map(|row| row.len()))?,
+        ];
+        check_parts::<i64, _>(shape, |row| (row, &labels[row]))?;
+        grid::paint(
+            Vec::new(),
+            shape,
+            IGNORE_INDEX,
+            #[inline(always)]
+            |row, out| {
+                let columns = self.direction.columns(labels[row].len(), shape[1]);
+                grid::copy(&labels[row], &mut out[columns]);
+            },
+        )
     }
 
     /// Pads a loader's samples into batches of `T`.

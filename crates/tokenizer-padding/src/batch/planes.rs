@@ -1,11 +1,11 @@
 //! Taking a padded batch apart into owned arrays.
 
-use std::convert::Infallible;
-
-use batchwise_tensor_core::{Integer, memory, parallel};
+use batchwise_tensor_core::{Integer, memory};
 use ndarray::{Array, Array2, Dimension, Ix2, Ix3};
 
 use super::PaddedBatch;
+use crate::row::cast;
+use crate::time_major::{by_step, transpose};
 use crate::{Error, grid};
 
 /// The four planes of a [`PaddedBatch`] as owned arrays of one shape, in row-major order.
@@ -40,37 +40,83 @@ impl<T: Integer> PaddedBatch<T> {
         grid::matrix(self.ids_and_mask, self.layout.shape())
     }
 
-    /// Takes the ids without a copy, and a copy of the attention mask.
-    pub fn into_ids_and_mask(self) -> (Array2<T>, Array2<T>) {
-        let mask = self.attention_mask().to_owned();
-        (self.into_ids(), mask)
+    /// Takes the ids without a copy, and the attention mask in a buffer of its own.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Core`] if memory is refused.
+    pub fn into_ids_and_mask(self) -> Result<(Array2<T>, Array2<T>), Error> {
+        let mask = self.attention_mask_as()?;
+        Ok((self.into_ids(), mask))
     }
 
-    /// Takes all four planes. Only the attention mask is copied.
-    pub fn into_planes(mut self) -> Planes<T> {
-        let (type_ids, position_ids) = (self.type_ids.take(), self.position_ids.take());
-        let type_ids = type_ids.unwrap_or_else(|| grid::lazy(self.layout.type_ids(Vec::new())));
-        let position_ids =
-            position_ids.unwrap_or_else(|| grid::lazy(self.layout.position_ids(Vec::new())));
-        let (ids, attention_mask) = self.into_ids_and_mask();
-        Planes {
+    /// Takes all four planes. Only the attention mask is written again.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Core`] if memory is refused.
+    pub fn into_planes(mut self) -> Result<Planes<T>, Error> {
+        grid::expect_planes::<T>(self.shape());
+        let type_ids = self.type_ids.take(|buffer| self.layout.type_ids(buffer))?;
+        let position_ids = self
+            .position_ids
+            .take(|buffer| self.layout.position_ids(buffer))?;
+        let (ids, attention_mask) = self.into_ids_and_mask()?;
+        Ok(Planes {
             ids,
             attention_mask,
             type_ids,
             position_ids,
-        }
+        })
     }
 
     /// Takes the planes as `[seq, batch]`, laid out that way in memory.
-    pub fn into_time_major(self) -> Planes<T> {
-        self.into_planes().map(transpose)
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Core`] if memory is refused.
+    pub fn into_time_major(self) -> Result<Planes<T>, Error> {
+        grid::expect_planes::<T>(self.shape());
+        let Self {
+            ids_and_mask,
+            mut type_ids,
+            layout,
+            ..
+        } = self;
+        let [rows, width] = layout.shape();
+        let columns = || (0..rows).map(|row| layout.columns(row));
+        let turned = |plane: &[T], padding: u32| {
+            let real = columns()
+                .enumerate()
+                .map(|(row, real)| (real.start, &plane[row * width..][real]));
+            let mut values = Vec::new();
+            transpose(&mut values, &Vec::from_iter(real), width, cast(padding))?;
+            Ok::<_, Error>(grid::matrix(values, [width, rows]))
+        };
+        let ids = turned(&ids_and_mask, layout.pad_id)?;
+        drop(ids_and_mask);
+        let type_ids = if layout.has_types() {
+            let plane = type_ids.take(|buffer| layout.type_ids(buffer))?;
+            turned(&plane.into_raw_vec_and_offset().0, layout.pad_type_id)?
+        } else {
+            by_step(columns(), width, cast(layout.pad_type_id), |_| T::ZERO)?
+        };
+        let first = layout.first_position;
+        let position = move |step| cast(first.wrapping_add(step as usize) as i64);
+        Ok(Planes {
+            ids,
+            attention_mask: by_step(columns(), width, T::ZERO, |_| T::ONE)?,
+            type_ids,
+            position_ids: by_step(columns(), width, cast(first.saturating_sub(1)), position)?,
+        })
     }
 
     /// Takes the planes as `[batch, choice, seq]`. Each run of `choices` rows is one question.
     ///
     /// # Errors
     ///
-    /// [`Error::Invalid`] unless `choices` divides the number of rows.
+    /// [`Error::Invalid`] unless `choices` divides the number of rows, and [`Error::Core`] if
+    /// memory is refused.
     pub fn into_choices(self, choices: usize) -> Result<Planes<T, Ix3>, Error> {
         let [rows, width] = self.shape();
         if rows.checked_rem(choices) != Some(0) {
@@ -79,35 +125,10 @@ impl<T: Integer> PaddedBatch<T> {
         }
         let shape = [rows / choices, choices, width];
         memory::checked_len::<T>(&shape)?;
-        Ok(self.into_planes().map(|plane| {
+        Ok(self.into_planes()?.map(|plane| {
             plane
                 .into_shape_with_order(shape)
                 .expect("the plane is in row-major order")
         }))
     }
-}
-
-/// Goes by strips of a few columns, so that each cache line is read once.
-fn transpose<T: Integer>(plane: Array2<T>) -> Array2<T> {
-    const STRIP: usize = 8;
-    let (rows, width) = plane.dim();
-    let values = plane.as_slice().expect("the plane is in row-major order");
-    let mut transposed = vec![T::ZERO; values.len()];
-    let Ok(()) = parallel::try_for_rows(
-        &mut transposed,
-        rows,
-        2 * rows * size_of::<T>(),
-        |first, chunk| {
-            for (strip, out) in chunk.chunks_mut(STRIP * rows.max(1)).enumerate() {
-                let (start, len) = (first + strip * STRIP, out.len() / rows);
-                for (row, values) in values.chunks_exact(width).enumerate() {
-                    for (column, &value) in values[start..][..len].iter().enumerate() {
-                        out[column * rows + row] = value;
-                    }
-                }
-            }
-            Ok::<(), Infallible>(())
-        },
-    );
-    grid::matrix(transposed, [width, rows])
 }

@@ -45,6 +45,7 @@ impl<T: Integer> PaddedBatch<T> {
     }
 
     fn labels(&self, shift: usize) -> Result<Array2<i64>, Error> {
+        self.expect_more();
         grid::labels(&self.ids_and_mask, self.shape(), shift, |row| {
             let (real, prompt) = (self.columns(row), self.layout.prompts.get(row));
             std::iter::once(real.start + shift.max(*prompt.unwrap_or(&0))..real.end)
@@ -103,15 +104,21 @@ impl<T: Integer> PaddedBatch<T> {
             .iter()
             .enumerate()
             .try_for_each(|(row, labels)| check_ids::<i64, _>(row, labels))?;
-        grid::paint(Vec::new(), self.shape(), IGNORE_INDEX, |row, out| {
-            let origin = self.layout.origin(row);
-            for (before, span) in origin.spans() {
-                grid::copy(
-                    &labels[origin.row][before..][span.tokens.clone()],
-                    &mut out[span.columns()],
-                );
-            }
-        })
+        grid::paint(
+            Vec::new(),
+            self.shape(),
+            IGNORE_INDEX,
+            #[inline(always)]
+            |row, out| {
+                let origin = self.layout.origin(row);
+                for (before, span) in origin.spans() {
+                    grid::copy(
+                        &labels[origin.row][before..][span.tokens.clone()],
+                        &mut out[span.columns()],
+                    );
+                }
+            },
+        )
     }
 
     /// For a batch of sequence-to-sequence targets, the decoder's input: `start_id`, and then
@@ -125,22 +132,28 @@ impl<T: Integer> PaddedBatch<T> {
             narrow("decoder start id", start_id)?,
             cast(self.layout.pad_id),
         );
-        grid::paint(Vec::new(), self.shape(), pad_id, |row, out| {
-            let real = self.columns(row);
-            if let Some((first, rest)) = out[real.start..].split_first_mut() {
-                *first = start_id;
-                for (out, &id) in rest
-                    .iter_mut()
-                    .zip(&self.ids_and_mask[row * self.layout.width..][real])
-                {
-                    *out = if id.to_i64() == IGNORE_INDEX {
-                        pad_id
-                    } else {
-                        id
-                    };
+        grid::paint(
+            Vec::new(),
+            self.shape(),
+            pad_id,
+            #[inline(always)]
+            |row, out| {
+                let real = self.columns(row);
+                if let Some((first, rest)) = out[real.start..].split_first_mut() {
+                    *first = start_id;
+                    for (out, &id) in rest
+                        .iter_mut()
+                        .zip(&self.ids_and_mask[row * self.layout.width..][real])
+                    {
+                        *out = if id.to_i64() == IGNORE_INDEX {
+                            pad_id
+                        } else {
+                            id
+                        };
+                    }
                 }
-            }
-        })
+            },
+        )
     }
 
     /// A `[batch, 1, query, key]` mask that is `true` where the key is a token at or before the
@@ -150,7 +163,16 @@ impl<T: Integer> PaddedBatch<T> {
     ///
     /// [`Error::Core`] if memory is refused.
     pub fn causal_mask(&self) -> Result<Array4<bool>, Error> {
-        grid::attention(self.shape(), [false, true], |row, query| {
+        grid::new_mask(|mask| self.causal_mask_into(mask))
+    }
+
+    /// As [`Self::causal_mask`], in the buffer of `mask` if it is large enough.
+    ///
+    /// # Errors
+    ///
+    /// As [`Self::causal_mask`]. `mask` is then as it was.
+    pub fn causal_mask_into(&self, mask: &mut Array4<bool>) -> Result<(), Error> {
+        grid::attention(mask, self.shape(), [false, true], |row, query| {
             self.keys(row, query)
         })
     }
@@ -162,11 +184,21 @@ impl<T: Integer> PaddedBatch<T> {
     ///
     /// [`Error::Core`] if memory is refused.
     pub fn additive_causal_mask<F: Float>(&self) -> Result<Array4<F>, Error> {
-        grid::attention(self.shape(), [F::MIN, F::ZERO], |row, query| {
+        grid::new_mask(|mask| self.additive_causal_mask_into(mask))
+    }
+
+    /// As [`Self::additive_causal_mask`], in the buffer of `mask` if it is large enough.
+    ///
+    /// # Errors
+    ///
+    /// As [`Self::additive_causal_mask`]. `mask` is then as it was.
+    pub fn additive_causal_mask_into<F: Float>(&self, mask: &mut Array4<F>) -> Result<(), Error> {
+        grid::attention(mask, self.shape(), [F::MIN, F::ZERO], |row, query| {
             self.keys(row, query)
         })
     }
 
+    #[inline]
     fn keys(&self, row: usize, query: usize) -> Range<usize> {
         let real = self.columns(row);
         let keys = real.start..real.end.min(query + 1);

@@ -9,7 +9,7 @@ use super::truncation::{Windows, check_stride};
 use super::{InputFormat, LongRows, Template, TruncationStrategy, known};
 use crate::batch::Layout;
 use crate::error::check_count;
-use crate::row::{self, Slices, cast, check_ids, narrow};
+use crate::row::{self, Slices, cast, check_parts, narrow};
 use crate::{Error, Origin, PaddedBatch, Span, TokenRow};
 
 /// An input sequence: its length, and the part that is not special tokens.
@@ -101,12 +101,21 @@ impl InputFormat {
     }
 
     #[inline]
-    fn sequence(&self, row: usize, ids: &[impl Integer]) -> Result<Sequence, Error> {
+    fn sequence<I: Integer>(&self, row: usize, ids: &[I]) -> Result<Sequence, Error> {
         if !self.rows_have_special_tokens {
             return Ok((ids.len(), 0..ids.len()));
         }
         let tokens = self.known_template()?.inside(ids);
-        Ok((ids.len(), tokens.ok_or(Error::SpecialTokens { row })?))
+        let tokens = tokens.ok_or(Error::SpecialTokens { row })?;
+        // Unless another token closes an end of the row, padding there cannot be told from text.
+        let pad_id = self.padding.pad_id;
+        let is_pad = |id: Option<&I>| id.is_some_and(|id| id.to_i128() == i128::from(pad_id));
+        let text = &ids[tokens.clone()];
+        let ends = [(ids.first(), text.first()), (ids.last(), text.last())];
+        if self.has_pad_id && ends.iter().any(|end| is_pad(end.0) && is_pad(end.1)) {
+            return Err(Error::MaybePadded { row, pad_id });
+        }
+        Ok((ids.len(), tokens))
     }
 
     /// Refuses what a tokenizer gives at its defaults: rows that would get their special tokens
@@ -270,10 +279,14 @@ impl InputFormat {
             )
         };
         special_ids(slots).try_for_each(|id| narrow::<T>("special token", id).map(drop))?;
-        for origin in &layout.origins {
-            let (first, second) = kept(origin);
-            check_ids::<T, _>(origin.row, first)?;
-            check_ids::<T, _>(origin.row, second)?;
+        let origins = &layout.origins;
+        check_parts::<T, A>(layout.shape(), |row| {
+            (origins[row].row, kept(&origins[row]).0)
+        })?;
+        if !second.is_empty() {
+            check_parts::<T, B>(layout.shape(), |row| {
+                (origins[row].row, kept(&origins[row]).1)
+            })?;
         }
         batch.write(
             layout,

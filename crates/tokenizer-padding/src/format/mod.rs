@@ -253,7 +253,8 @@ impl InputFormat {
     ///
     /// - [`Error::Missing`] if the pad id, the limit or the template is not known.
     /// - [`Error::TooLong`], [`Error::CannotCut`] or [`Error::Stride`] if a row cannot be made to fit.
-    /// - [`Error::SpecialTokens`] for a row that should have them and does not.
+    /// - [`Error::SpecialTokens`] for a row that should have them and does not, and
+    ///   [`Error::MaybePadded`] for one that may be padded too.
     /// - [`Error::SpecialTokensTwice`] if they are to be added, and a row has them already.
     /// - Those of [`PaddingParams::pad`].
     pub fn batch<T: Integer>(

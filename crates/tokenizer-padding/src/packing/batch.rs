@@ -1,12 +1,12 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use batchwise_tensor_core::{ArrayLike, Integer, Ragged, Rows};
+use batchwise_tensor_core::{ArrayLike, Integer, Ragged, Rows, memory};
 use ndarray::{Array1, Array2, ArrayView2};
 
 use super::{Packer, Piece, piece_lengths};
 use crate::error::check_shape;
-use crate::row::{self, Slices, cast, check_ids, narrow};
+use crate::row::{self, Slices, cast, check_parts, narrow};
 use crate::{Error, TokenRow, grid};
 
 /// Joins rows into one row with no padding, as variable-length attention kernels take them.
@@ -15,7 +15,7 @@ use crate::{Error, TokenRow, grid};
 /// use batchwise_tokenizer_padding::{ndarray::array, prelude::*};
 ///
 /// let flat = flatten::<i64>(&[vec![5u32, 6, 7], vec![8, 9]])?;
-/// assert_eq!(flat.position_ids(), array![[0, 1, 2, 0, 1]]);
+/// assert_eq!(flat.position_ids()?, array![[0, 1, 2, 0, 1]]);
 /// assert_eq!(flat.cumulative_lengths::<i32>()?, array![0, 3, 5]);
 /// assert_eq!(flat.unshifted_labels()?, array![[-100, 6, 7, -100, 9]]);
 /// # Ok::<(), batchwise_tokenizer_padding::Error>(())
@@ -94,9 +94,11 @@ impl<T: Integer> PackedBatch<T> {
             segment_ids: OnceLock::new(),
         };
         batch.check_type()?;
-        for (piece, tokens) in batch.pieces.values().iter().zip(tokens) {
-            check_ids::<T, _>(piece.row, tokens)?;
-        }
+        let length = (batch.len() * batch.width) / tokens.len().max(1);
+        let row_of = |piece: usize| batch.pieces.values()[piece].row;
+        check_parts::<T, I>([tokens.len(), length], |piece| {
+            (row_of(piece), tokens[piece])
+        })?;
         let (pad_id, mut ids) = (narrow("pad id", pad_id)?, Vec::new());
         grid::write(
             &mut ids,
@@ -167,38 +169,63 @@ impl<T: Integer> PackedBatch<T> {
 
     /// 1 on tokens and 0 on padding. It does not keep segments apart: [`Self::causal_mask`],
     /// [`Self::segment_ids`] and [`Self::cumulative_lengths`] do.
-    pub fn attention_mask(&self) -> ArrayView2<'_, T> {
-        self.plane(&self.attention_mask, |bin, out| {
-            out[..self.used(bin)].fill(T::ONE)
-        })
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Core`] if memory is refused.
+    pub fn attention_mask(&self) -> Result<ArrayView2<'_, T>, Error> {
+        self.plane(
+            &self.attention_mask,
+            #[inline(always)]
+            |bin, out| out[..self.used(bin)].fill(T::ONE),
+        )
     }
 
     /// Positions, which start again in each segment.
-    pub fn position_ids(&self) -> ArrayView2<'_, T> {
-        self.plane(&self.position_ids, |bin, out| {
-            for columns in self.segments(bin) {
-                grid::count_from(self.first_position, &mut out[columns]);
-            }
-        })
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Core`] if memory is refused.
+    pub fn position_ids(&self) -> Result<ArrayView2<'_, T>, Error> {
+        self.plane(
+            &self.position_ids,
+            #[inline(always)]
+            |bin, out| {
+                for columns in self.segments(bin) {
+                    grid::count_from(self.first_position, &mut out[columns]);
+                }
+            },
+        )
     }
 
     /// The segment of each token, counted from 0 in each bin.
-    pub fn segment_ids(&self) -> ArrayView2<'_, T> {
-        self.plane(&self.segment_ids, |bin, out| {
-            for (segment, columns) in self.segments(bin).enumerate() {
-                out[columns].fill(cast(segment));
-            }
-        })
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Core`] if memory is refused.
+    pub fn segment_ids(&self) -> Result<ArrayView2<'_, T>, Error> {
+        self.plane(
+            &self.segment_ids,
+            #[inline(always)]
+            |bin, out| {
+                for (segment, columns) in self.segments(bin).enumerate() {
+                    out[columns].fill(cast(segment));
+                }
+            },
+        )
     }
 
     fn plane<'a>(
         &self,
         plane: &'a OnceLock<Array2<T>>,
         touch_up: impl Fn(usize, &mut [T]) + Sync,
-    ) -> ArrayView2<'a, T> {
-        plane
-            .get_or_init(|| grid::lazy(grid::paint(Vec::new(), self.shape(), T::ZERO, touch_up)))
-            .view()
+    ) -> Result<ArrayView2<'a, T>, Error> {
+        if let Some(plane) = plane.get() {
+            return Ok(plane.view());
+        }
+        grid::expect_planes::<T>(self.shape());
+        let written = grid::paint(Vec::new(), self.shape(), T::ZERO, touch_up)?;
+        Ok(plane.get_or_init(|| written).view())
     }
 
     /// Counts positions from `first` instead of 0.
@@ -253,19 +280,23 @@ impl<T: Integer> PackedBatch<T> {
     }
 
     /// Takes all four planes, without a copy.
-    pub fn into_planes(mut self) -> PackedPlanes<T> {
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Core`] if memory is refused.
+    pub fn into_planes(mut self) -> Result<PackedPlanes<T>, Error> {
         let _written = (
-            self.attention_mask(),
-            self.position_ids(),
-            self.segment_ids(),
+            self.attention_mask()?,
+            self.position_ids()?,
+            self.segment_ids()?,
         );
         let take = |plane: &mut OnceLock<_>| plane.take().expect("the plane was just read");
-        PackedPlanes {
+        Ok(PackedPlanes {
             attention_mask: take(&mut self.attention_mask),
             position_ids: take(&mut self.position_ids),
             segment_ids: take(&mut self.segment_ids),
             ids: self.into_ids(),
-        }
+        })
     }
 
     /// Sorts `[bins, capacity, ..]` values back into the input rows that this batch has pieces
@@ -274,22 +305,26 @@ impl<T: Integer> PackedBatch<T> {
     /// # Errors
     ///
     /// [`Error::Shape`] unless the first two axes are this batch's.
-    pub fn unpack<A: ArrayLike<Elem: Copy>>(&self, values: A) -> Result<Ragged<A::Elem>, Error> {
-        let values = values.as_view().into_dyn();
+    pub fn unpack<A: ArrayLike<Elem: Copy + Send + Sync>>(
+        &self,
+        values: A,
+    ) -> Result<Ragged<A::Elem>, Error> {
+        let values = values.as_view();
         check_shape("the values", values.shape(), &self.shape())?;
-        let mut parts = Vec::with_capacity(self.ends.len());
+        let mut parts = memory::with_capacity(&[self.ends.len()])?;
         for bin in 0..self.len() {
+            let placed = self.placed(bin);
             parts.extend(
-                self.placed(bin)
-                    .map(|(_, piece, columns)| (piece, bin, columns)),
+                placed.map(|(_, piece, columns)| ((piece.row, piece.tokens.start), bin, columns)),
             );
         }
-        parts.sort_unstable_by_key(|(piece, ..)| (piece.row, piece.tokens.start));
-        let rows = parts.chunk_by(|a, b| a.0.row == b.0.row);
-        crate::unpad::gather(
-            values,
-            rows.map(|row| row.iter().map(|(_, bin, columns)| (*bin, columns.clone()))),
-        )
+        parts.sort_unstable_by_key(|part| part.0);
+        let rows = Vec::from_iter(parts.chunk_by(|a, b| a.0.0 == b.0.0));
+        crate::unpad::gather(values, rows.len(), |row| {
+            rows[row]
+                .iter()
+                .map(|(_, bin, columns)| (*bin, columns.clone()))
+        })
     }
 
     fn piece_indices(&self, bin: usize) -> Range<usize> {

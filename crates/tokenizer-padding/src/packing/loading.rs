@@ -77,7 +77,7 @@ impl BatchSampler for PackingSampler {
             Some(mut rng) => shuffle_groups(
                 &self.packer.pack_rows(&self.lengths, Some(&mut rng))?,
                 &mut rng,
-            ),
+            )?,
             None => self.bins.clone(),
         };
         let starts = bins.offsets()[..bins.len()]
@@ -124,7 +124,7 @@ impl<T: Integer, R: TokenRow> Collate<R> for PackingCollator<T> {
             return Ok(PackedBatch::flat(&ids)?);
         };
         let pieces = packer.pieces(&row::lengths(&ids))?;
-        let (_, offsets) = packer.in_order(piece_lengths(&pieces))?.into_parts();
+        let offsets = packer.in_order(piece_lengths(&pieces));
         Ok(PackedBatch::of_rows(
             Ragged::from_parts(pieces, offsets)?,
             &ids,

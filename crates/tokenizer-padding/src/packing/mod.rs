@@ -32,7 +32,7 @@ use crate::{Error, MAX_LENGTH, TokenRow, row};
 ///
 /// let batch = Packer::new(4).batch::<i64>(&[vec![7u32], vec![5, 6]], 0)?;
 /// assert_eq!(batch.ids(), array![[5, 6, 7, 0]]);
-/// assert_eq!(batch.position_ids(), array![[0, 1, 0, 0]]);
+/// assert_eq!(batch.position_ids()?, array![[0, 1, 0, 0]]);
 /// # Ok::<(), batchwise_tokenizer_padding::Error>(())
 /// ```
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -123,27 +123,26 @@ impl Packer {
     /// [`Error::OverCapacity`] for a row that is too long, and [`Error::Invalid`] for a capacity
     /// of 0 or above [`MAX_LENGTH`].
     pub fn plan(&self, lengths: &[usize]) -> Result<PackingPlan, Error> {
-        let is_whole =
-            self.mode != Mode::Concatenate && lengths.iter().all(|&length| length <= self.capacity);
-        let pieces = if is_whole {
-            Vec::new()
-        } else {
-            self.pieces(lengths)?
-        };
-        let bins = if is_whole {
-            self.pack(lengths)?
-        } else {
-            self.bins(&pieces)?
-        };
-        let mut placed = memory::with_capacity(&[bins.values().len()])?;
-        if is_whole {
-            placed.extend(
+        if self.mode == Mode::Concatenate {
+            let pieces = self.pieces(lengths)?;
+            let offsets = self.in_order(piece_lengths(&pieces));
+            return Ok(PackingPlan {
+                packer: *self,
+                bins: Ragged::from_parts(pieces, offsets)?,
+            });
+        }
+        let (bins, placed);
+        if lengths.iter().all(|&length| length <= self.capacity) {
+            bins = self.pack(lengths)?;
+            placed = listed(
                 bins.values()
                     .iter()
                     .map(|&row| Piece::whole(row, lengths[row])),
-            );
+            )?;
         } else {
-            placed.extend(bins.values().iter().map(|&piece| pieces[piece].clone()));
+            let pieces = self.pieces(lengths)?;
+            bins = self.bins(&pieces)?;
+            placed = listed(bins.values().iter().map(|&piece| pieces[piece].clone()))?;
         }
         Ok(PackingPlan {
             packer: *self,
@@ -190,8 +189,8 @@ impl Packer {
             return Err(Error::SplitRow { row: piece.row });
         }
         match self.mode {
-            Mode::Concatenate => self.in_order(piece_lengths(&pieces)),
-            _ => self.best_fit(&Vec::from_iter(piece_lengths(&pieces)), self.capacity, rng),
+            Mode::Concatenate => self.bins(&pieces),
+            _ => self.best_fit(&listed(piece_lengths(&pieces))?, self.capacity, rng),
         }
     }
 
@@ -208,11 +207,8 @@ impl Packer {
         best_fit::pack(&sorted, self.capacity)
     }
 
-    /// Keeps the order, and opens a bin whenever the next length does not fit.
-    fn in_order(
-        &self,
-        lengths: impl ExactSizeIterator<Item = usize>,
-    ) -> Result<Ragged<usize>, Error> {
+    /// The offsets of bins that keep the order, and open whenever the next length does not fit.
+    fn in_order(&self, lengths: impl ExactSizeIterator<Item = usize>) -> Vec<usize> {
         let (count, mut offsets, mut free) = (lengths.len(), Vec::new(), None);
         for (index, length) in lengths.enumerate() {
             free = free
@@ -223,14 +219,17 @@ impl Packer {
                 });
         }
         offsets.push(count);
-        Ok(Ragged::from_parts((0..count).collect(), offsets)?)
+        offsets
     }
 
     /// The indices of the pieces in each bin.
     fn bins(&self, pieces: &[Piece]) -> Result<Ragged<usize>, Error> {
         match self.mode {
-            Mode::Concatenate => self.in_order(piece_lengths(pieces)),
-            _ => self.pack_rows(&Vec::from_iter(piece_lengths(pieces)), None),
+            Mode::Concatenate => {
+                let offsets = self.in_order(piece_lengths(pieces));
+                Ok(Ragged::from_parts(listed(0..pieces.len())?, offsets)?)
+            }
+            _ => self.pack_rows(&listed(piece_lengths(pieces))?, None),
         }
     }
 
@@ -282,7 +281,11 @@ impl Packer {
             });
             start += taken;
             if self.mode == Mode::Concatenate {
-                *used = (*used + taken) % capacity;
+                *used = if *used + taken < capacity {
+                    *used + taken
+                } else {
+                    0
+                };
             }
             if start == kept {
                 return Ok(());
@@ -299,6 +302,13 @@ impl Packer {
             _ => 0,
         }
     }
+}
+
+/// Collects into memory that may be refused, on huge pages if it is large.
+fn listed<T>(items: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>, Error> {
+    let mut list = memory::with_capacity(&[items.len()])?;
+    list.extend(items);
+    Ok(list)
 }
 
 fn piece_lengths(pieces: &[Piece]) -> impl ExactSizeIterator<Item = usize> {

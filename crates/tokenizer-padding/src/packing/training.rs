@@ -1,5 +1,7 @@
 //! Labels and causal masks that stop at a packed batch's boundaries.
 
+use std::ops::Range;
+
 use batchwise_tensor_core::{Float, Integer};
 use ndarray::{Array2, Array4};
 
@@ -77,11 +79,17 @@ impl<T: Integer> PackedBatch<T> {
             )?;
             check_ids::<i64, _>(piece.row, &labels[piece.row][piece.tokens.clone()])?;
         }
-        grid::paint(Vec::new(), self.shape(), IGNORE_INDEX, |bin, out| {
-            for (_, piece, columns) in self.placed(bin) {
-                grid::copy(&labels[piece.row][piece.tokens.clone()], &mut out[columns]);
-            }
-        })
+        grid::paint(
+            Vec::new(),
+            self.shape(),
+            IGNORE_INDEX,
+            #[inline(always)]
+            |bin, out| {
+                for (_, piece, columns) in self.placed(bin) {
+                    grid::copy(&labels[piece.row][piece.tokens.clone()], &mut out[columns]);
+                }
+            },
+        )
     }
 
     /// A batch may hold only some of the input rows, so more than it needs is no fault.
@@ -97,7 +105,18 @@ impl<T: Integer> PackedBatch<T> {
     ///
     /// [`Error::Core`] if memory is refused.
     pub fn causal_mask(&self) -> Result<Array4<bool>, Error> {
-        self.attention([false, true])
+        grid::new_mask(|mask| self.causal_mask_into(mask))
+    }
+
+    /// As [`Self::causal_mask`], in the buffer of `mask` if it is large enough.
+    ///
+    /// # Errors
+    ///
+    /// As [`Self::causal_mask`]. `mask` is then as it was.
+    pub fn causal_mask_into(&self, mask: &mut Array4<bool>) -> Result<(), Error> {
+        grid::attention(mask, self.shape(), [false, true], |row, query| {
+            self.keys(row, query)
+        })
     }
 
     /// [`Self::causal_mask`] to add to attention scores: 0 for `true`, and the most negative
@@ -107,12 +126,22 @@ impl<T: Integer> PackedBatch<T> {
     ///
     /// [`Error::Core`] if memory is refused.
     pub fn additive_causal_mask<F: Float>(&self) -> Result<Array4<F>, Error> {
-        self.attention([F::MIN, F::ZERO])
+        grid::new_mask(|mask| self.additive_causal_mask_into(mask))
     }
 
-    fn attention<U: Copy + Send + Sync>(&self, off_and_on: [U; 2]) -> Result<Array4<U>, Error> {
-        grid::attention(self.shape(), off_and_on, |bin, query| {
-            self.segment_start(bin, query)..query + 1
+    /// As [`Self::additive_causal_mask`], in the buffer of `mask` if it is large enough.
+    ///
+    /// # Errors
+    ///
+    /// As [`Self::additive_causal_mask`]. `mask` is then as it was.
+    pub fn additive_causal_mask_into<F: Float>(&self, mask: &mut Array4<F>) -> Result<(), Error> {
+        grid::attention(mask, self.shape(), [F::MIN, F::ZERO], |row, query| {
+            self.keys(row, query)
         })
+    }
+
+    #[inline]
+    fn keys(&self, bin: usize, query: usize) -> Range<usize> {
+        self.segment_start(bin, query)..query + 1
     }
 }

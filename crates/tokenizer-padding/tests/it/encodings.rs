@@ -134,13 +134,43 @@ fn many_encodings_are_padded_on_threads() -> Outcome {
     Ok(())
 }
 
+#[test]
+fn masks_are_right_at_any_length_and_with_padding_on_both_sides() -> Outcome {
+    for len in [3, 4095, 4096, 4097] {
+        let mask = |real: std::ops::Range<usize>, len| {
+            Vec::from_iter((0..len).map(|at| u32::from(real.contains(&at))))
+        };
+        let mut encoding = Encoding::new(vec![5; len]);
+        for real in [0..len, 1..len, 1..len - 1, 1..1] {
+            encoding = encoding.with_attention_mask(mask(real.clone(), len))?;
+            assert_eq!(encoding.attention_mask(), mask(real.clone(), len));
+            assert_eq!(encoding.type_ids(), vec![0; len]);
+            for side in crate::SIDES {
+                let mut both = [encoding.clone(), Encoding::new(vec![6; len + 1])];
+                pad_encodings(&mut both, &PaddingParams::new(0).direction(side))?;
+                let start = if side == PaddingDirection::Left {
+                    len + 1 - real.len()
+                } else {
+                    0
+                };
+                assert_eq!(
+                    both[0].attention_mask(),
+                    mask(start..start + real.len(), len + 1)
+                );
+                assert_eq!(both[0].type_ids(), vec![0; len + 1]);
+            }
+        }
+    }
+    Ok(())
+}
+
 proptest! {
     #[test]
     fn padding_again_equals_padding_once(rows in any_rows(4, 12), sides in [any_side(), any_side()], multiples in [0..20usize, 0..20], typed in 0..2u32, pad_types in [0..2u32, 0..2]) {
         let params = [0, 1].map(|at| PaddingParams::new(60 + at as u32).pad_type_id(pad_types[at]).direction(sides[at]).pad_to_multiple_of(multiples[at]));
         let encoding = |ids: &Vec<u32>| Encoding::new(&ids[..]).with_type_ids(Vec::from_iter(ids.iter().map(|id| id * typed))).unwrap();
         let mut encodings = Vec::from_iter(rows.iter().map(encoding));
-        let expected = params[1].pad::<u32>(&encodings)?.into_planes();
+        let expected = params[1].pad::<u32>(&encodings)?.into_planes()?;
         params.iter().try_for_each(|params| pad_encodings(&mut encodings, params))?;
         for (row, encoding) in encodings.iter().enumerate() {
             prop_assert_eq!(encoding.ids(), expected.ids.row(row).to_vec());

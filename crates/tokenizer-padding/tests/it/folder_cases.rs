@@ -63,7 +63,7 @@ impl Expected {
                 }
                 None => make(&format),
             };
-            let planes = batch.unwrap().into_planes();
+            let planes = batch.unwrap().into_planes().unwrap();
             for (what, plane, expected) in [
                 ("ids", planes.ids, &case.ids),
                 ("mask", planes.attention_mask, &case.mask),

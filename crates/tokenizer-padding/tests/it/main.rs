@@ -6,6 +6,7 @@ mod encodings;
 mod folder_cases;
 #[cfg(feature = "model-folder")]
 mod folders;
+mod layouts;
 mod masking;
 mod packing;
 mod padding;

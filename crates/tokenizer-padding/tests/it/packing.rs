@@ -11,7 +11,7 @@ const X: i64 = IGNORE_INDEX;
 #[test]
 fn flattened_rows_restart_at_the_first_position() -> Outcome {
     let flat = flatten::<i64>([&[5, 6, 7][..], &[8, 9]])?.with_first_position(2)?;
-    assert_eq!(flat.position_ids(), array![[2, 3, 4, 2, 3]]);
+    assert_eq!(flat.position_ids()?, array![[2, 3, 4, 2, 3]]);
     assert_eq!(flat.cumulative_lengths::<i32>()?, array![0, 3, 5]);
     assert_eq!(flat.unshifted_labels()?, array![[X, 6, 7, X, 9]]);
     assert_eq!(flat.next_token_targets()?, array![[6, 7, X, 9, X]]);
@@ -88,7 +88,7 @@ fn the_tail_of_a_bin_is_one_segment() -> Outcome {
             .mapv(|bias| bias == 0.0),
         mask
     );
-    let planes = batch.into_planes();
+    let planes = batch.into_planes()?;
     assert_eq!(planes.ids, array![[5, 6, 7, 9, 9, 9]]);
     assert_eq!(planes.position_ids, array![[0, 1, 0, 0, 1, 2]]);
     assert_eq!(planes.segment_ids, array![[0, 0, 1, 2, 2, 2]]);

@@ -62,7 +62,7 @@ fn an_empty_batch_is_fine() -> Outcome {
     let fixed = params
         .strategy(PaddingStrategy::Fixed(3))
         .pad::<i64>(NO_ROWS)?;
-    assert_eq!(fixed.into_time_major().ids.dim(), (3, 0));
+    assert_eq!(fixed.into_time_major()?.ids.dim(), (3, 0));
     Ok(())
 }
 
@@ -213,7 +213,7 @@ fn any_kind_of_row_gives_the_same_batch() -> Outcome {
 #[test]
 fn planes_are_taken_in_row_major_order_and_ids_without_a_copy() -> Outcome {
     let batch = PaddingParams::new(9).pad::<i64>([&[1, 2, 3][..], &[4]])?;
-    let time_major = batch.clone().into_time_major();
+    let time_major = batch.clone().into_time_major()?;
     assert_eq!(time_major.ids.as_slice(), Some(&[1, 4, 2, 9, 3, 9][..]));
     assert_eq!(time_major.attention_mask, batch.attention_mask().t());
     assert_eq!(
@@ -221,7 +221,7 @@ fn planes_are_taken_in_row_major_order_and_ids_without_a_copy() -> Outcome {
         array![[true; 3], [true, false, false]]
     );
     let address = batch.ids().as_ptr();
-    let (ids, mask) = batch.into_ids_and_mask();
+    let (ids, mask) = batch.into_ids_and_mask()?;
     let (values, shape) = into_vec_and_shape(ids);
     assert_eq!(
         (values.as_ptr(), values.len(), shape),
@@ -286,7 +286,7 @@ fn check_against_a_plain_loop(
         })
     };
     assert_eq!(batch.ids(), plane(7, &|row, at| row[at] as i32));
-    assert_eq!(batch.clone().into_time_major().ids, batch.ids().t());
+    assert_eq!(batch.clone().into_time_major()?.ids, batch.ids().t());
     assert_eq!(batch.attention_mask(), plane(0, &|_, _| 1));
     assert_eq!(batch.type_ids(), plane(3, &|_, _| 0));
     assert_eq!(batch.position_ids(), plane(1, &|_, at| at as i32 + 2));
@@ -324,7 +324,7 @@ proptest! {
         let expected = Ragged::from_iter(rows);
         prop_assert_eq!(&batch.unpad(batch.ids())?, &expected);
         prop_assert_eq!(&unpad(batch.ids(), batch.attention_mask())?, &expected);
-        let planes = batch.into_time_major();
+        let planes = batch.into_time_major()?;
         prop_assert_eq!(&unpad(planes.ids.t(), planes.attention_mask.t())?, &expected);
     }
 }

@@ -53,8 +53,8 @@ fn batches_and_labels_are_those_of_transformers_collators() -> Outcome {
             nested(flat.unshifted_labels()?.view()),
             expected("flat/labels")
         );
-        assert_eq!(nested(flat.position_ids()), expected("flat/position_ids"));
-        assert_eq!(nested(flat.segment_ids()), expected("flat/seq_idx"));
+        assert_eq!(nested(flat.position_ids()?), expected("flat/position_ids"));
+        assert_eq!(nested(flat.segment_ids()?), expected("flat/seq_idx"));
         assert_eq!(
             flat.cumulative_lengths::<i32>()?.to_vec(),
             answer::<Vec<i32>>(&at("flat/cu_seq_lens_q"))

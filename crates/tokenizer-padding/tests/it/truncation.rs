@@ -149,6 +149,39 @@ fn special_tokens_that_rows_have_are_kept_once() -> Outcome {
     Ok(())
 }
 
+#[test]
+fn padding_that_no_special_token_closes_off_is_refused() -> Outcome {
+    let format = |template: &str| {
+        let template = Template::new(template, "$A $B").unwrap();
+        InputFormat::new(PaddingParams::new(2))
+            .template(template)
+            .rows_have_special_tokens()
+    };
+    for (template, whole, padded) in [
+        ("1 $A", &[1, 2, 5][..], &[1, 5, 2][..]),
+        ("$A 3", &[5, 2, 3], &[2, 5, 3]),
+        ("1 $A 2", &[1, 5, 2], &[1, 5, 2, 2]),
+        ("2 $A", &[2, 5], &[2, 2, 5]),
+        ("$A", &[5, 2, 5], &[5, 2]),
+    ] {
+        assert_eq!(
+            format(template).batch::<i64>([whole])?.lengths(),
+            [whole.len()]
+        );
+        let message = "row 1 starts or ends with the pad id 2";
+        assert_error(format(template).batch::<i64>([whole, padded]), message);
+        assert_error(
+            format(template).batch_pairs::<i64>([whole; 2], [whole, padded]),
+            message,
+        );
+        let as_text = format(template).pad_id(0).batch::<i64>([padded])?;
+        assert_eq!(as_text.lengths(), [padded.len()]);
+    }
+    let masked = Encoding::new([1, 5, 2]).with_attention_mask([1, 1, 0])?;
+    assert_eq!(format("1 $A").batch::<i64>([masked])?.ids(), array![[1, 5]]);
+    Ok(())
+}
+
 proptest! {
     #[test]
     fn windows_cover_every_token_and_cuts_are_counted(
