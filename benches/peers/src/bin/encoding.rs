@@ -1,13 +1,17 @@
 //! Our side of `rows/encoding.py`.
 
-use batchwise::ndarray::{Array2, Ix1, Ix2};
+use batchwise::ndarray::{Array2, Axis, Ix1, Ix2, Ix3, s};
 use batchwise::prelude::*;
 use batchwise_peers::{Error, Job, serve};
 
 fn words(job: &Job) -> Result<Array2<String>, Error> {
-    Ok(job
-        .array::<i64, Ix2>("words")?
-        .mapv(|word| format!("w{word}")))
+    let prefix: String = job.option("prefix")?;
+    let words = job.array::<i64, Ix2>("words")?;
+    Ok(words.mapv(|word| format!("{prefix}{word}")))
+}
+
+fn total(codes: Array2<u32>) -> f64 {
+    codes.mapv(f64::from).sum()
 }
 
 fn main() -> Result<(), Error> {
@@ -21,11 +25,79 @@ fn main() -> Result<(), Error> {
                 |sum: f32| sum,
             )
         }
+        "planes" => {
+            let masks = job.array::<i64, Ix3>("masks")?;
+            let encoder = OneHot::new(job.option("depth")?).axis(1);
+            job.time(
+                || encoder.encode(&masks),
+                |hot| Vec::from_iter(hot.axis_iter(Axis(1)).map(|class| class.sum())),
+            )
+        }
+        "decode" => {
+            let hot = job.array::<f32, Ix2>("hot")?;
+            job.time(
+                || OneHot::new(hot.ncols()).decode::<i64, _>(&hot),
+                |indices| indices.sum(),
+            )
+        }
         "ordinal" => {
             let words = words(job)?;
             job.time(
                 || OrdinalEncoder::<String>::fit(words.t())?.transform::<u32>(words.t()),
-                |codes| codes.mapv(f64::from).sum(),
+                total,
+            )
+        }
+        "ordinal at once" => {
+            let (words, builder) = (words(job)?, OrdinalEncoder::<String>::builder());
+            job.time(|| builder.fit_transform(words.t()), |both| total(both.1))
+        }
+        "labels" => {
+            let labels = job.array::<i64, Ix1>("labels")?.to_vec();
+            job.time(
+                || LabelEncoder::<i64>::fit_transform::<i64>(&labels),
+                |both| both.1.sum(),
+            )
+        }
+        "dummies" => {
+            let words = words(job)?;
+            job.time(
+                || OneHotEncoder::<String>::fit(words.t())?.transform::<u8>(words.t()),
+                |hot| hot.mapv(u32::from).sum_axis(Axis(0)).to_vec(),
+            )
+        }
+        "one row" => {
+            let words = words(job)?.reversed_axes();
+            let (encoder, row) = (
+                OneHotEncoder::<String>::fit(&words)?,
+                words.slice(s![..1, ..]),
+            );
+            job.time(
+                || encoder.transform::<f32>(row),
+                |hot| into_vec_and_shape(hot).0,
+            )
+        }
+        "label sets" => {
+            let sets = Vec::from_iter(words(job)?.outer_iter().map(|set| set.to_vec()));
+            job.time(
+                || MultiLabelBinarizer::<String>::fit(&sets)?.transform_sparse::<u8>(&sets),
+                |hot| hot.indices().iter().copied().map(u64::from).sum::<u64>(),
+            )
+        }
+        "target" => {
+            let (labels, targets) = (
+                job.array::<i64, Ix1>("labels")?,
+                job.array::<f64, Ix1>("targets")?,
+            );
+            let folds = job
+                .array::<i64, Ix1>("folds")?
+                .mapv(|fold| fold as usize)
+                .to_vec();
+            job.time(
+                || {
+                    TargetEncoder::<i64>::continuous()
+                        .fit_transform_folds::<f64>(&labels, &targets, &folds)
+                },
+                |both| both.1.mapv(|mean| mean * mean).sum(),
             )
         }
         "hash" => {

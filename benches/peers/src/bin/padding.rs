@@ -1,6 +1,6 @@
 //! Our side of `rows/padding.py`.
 
-use batchwise::ndarray::Ix1;
+use batchwise::ndarray::{Array2, Ix1, Ix2, Ix3};
 use batchwise::prelude::*;
 use batchwise_peers::{Error, Job, serve};
 
@@ -40,6 +40,68 @@ fn main() -> Result<(), Error> {
                         batch.attention_mask().sum(),
                     ]
                 },
+            )
+        }
+        "planes" => {
+            let (rows, time_major) = (rows(job)?, job.option("time major")?);
+            job.time(
+                || match params.pad::<i64>(&rows)? {
+                    batch if time_major => batch.into_time_major(),
+                    batch => batch.into_planes(),
+                },
+                |all| {
+                    [all.ids, all.attention_mask, all.type_ids, all.position_ids]
+                        .map(|plane| plane.sum())
+                },
+            )
+        }
+        "clips" => {
+            let depth: usize = job.option("depth")?;
+            let clips = Vec::from_iter(lengths(job)?.iter().map(|&len| Array2::ones((len, depth))));
+            let mut padder = SequencePadder::new(0f32);
+            if job.option("time major")? {
+                padder = padder.time_major();
+            }
+            job.time(
+                || padder.pad(&clips),
+                |batch| Vec::from_iter(batch.values().outer_iter().map(|part| part.sum())),
+            )
+        }
+        "flatten" => {
+            let rows = rows(job)?;
+            job.time(
+                || -> Result<_, Error> {
+                    let flat = flatten::<i64>(&rows)?;
+                    flat.position_ids()?;
+                    Ok((flat.unshifted_labels()?, flat))
+                },
+                |(labels, flat)| {
+                    let positions = flat.position_ids().map_or(0, |plane| plane.sum());
+                    [flat.ids().sum(), positions, labels.sum()]
+                },
+            )
+        }
+        "causal mask" => {
+            let batch = params.pad::<i64>(&rows(job)?)?;
+            job.time(
+                || batch.causal_mask(),
+                |mask| mask.iter().filter(|&&on| on).count(),
+            )
+        }
+        way @ ("mean" | "max" | "unpad") => {
+            let (hidden, mask) = (
+                job.array::<f32, Ix3>("hidden")?,
+                job.array::<i64, Ix2>("mask")?,
+            );
+            let total = |values: &[f32]| values.iter().copied().map(f64::from).sum::<f64>();
+            let pooling = match way {
+                "mean" => Pooling::mean(),
+                "max" => Pooling::max(),
+                _ => return job.time(|| unpad(&hidden, &mask), |rows| total(rows.values())),
+            };
+            job.time(
+                || pooling.pool(&hidden, &mask),
+                |pooled| total(&into_vec_and_shape(pooled).0),
             )
         }
         "pad encodings" => {
