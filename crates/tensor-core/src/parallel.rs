@@ -7,7 +7,11 @@
 use std::cell::Cell;
 use std::cmp::Ordering;
 use std::ops::Range;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, PoisonError};
+use std::thread;
+use std::time::{Duration, Instant};
 
 use rayon::slice::ParallelSliceMut;
 
@@ -19,6 +23,8 @@ const THRESHOLD: usize = 1 << 20;
 const LARGEST_CHUNK: usize = 4 << 20;
 /// Enough chunks to even out a thread that wakes late.
 const FEWEST_CHUNKS: usize = 16;
+/// How long a caller stays awake for the other threads. Being woken would cost it a tenth of this.
+const WAKEFUL: Duration = Duration::from_micros(100);
 
 thread_local! {
     static ALONE: Cell<bool> = const { Cell::new(false) };
@@ -84,11 +90,23 @@ pub fn map<T: Send, R: Send>(
 /// Calls `work` with 0 here, and with 1, 2 and so on on rayon's threads.
 fn on_threads(most: usize, work: &(dyn Fn(usize) + Sync)) {
     let level = SimdLevel::current();
+    let threads = most.min(rayon::current_num_threads());
+    let finished = &AtomicUsize::new(1);
     rayon::in_place_scope(|scope| {
-        for thread in 1..most.min(rayon::current_num_threads()) {
-            scope.spawn(move |_| level.run(|| work(thread)));
+        for thread in 1..threads {
+            scope.spawn(move |_| {
+                level.run(|| work(thread));
+                finished.fetch_add(1, Relaxed);
+            });
         }
         work(0);
+        // At the end of the scope, a thread that is not rayon's sleeps if the others are still busy.
+        if threads > 1 && rayon::current_thread_index().is_none() {
+            let start = Instant::now();
+            while finished.load(Relaxed) < threads && start.elapsed() < WAKEFUL {
+                thread::yield_now();
+            }
+        }
     });
 }
 

@@ -124,7 +124,7 @@ macro_rules! forward {
 
             fn gather(&self, indices: &[usize]) -> Gathered<Self> {
                 let $this = self;
-                                <$inner>::gather($get, indices)
+                <$inner>::gather($get, indices)
             }
 
             fn gather_across(picks: &[(&Self, usize)]) -> Gathered<Self> {

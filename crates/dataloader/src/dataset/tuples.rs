@@ -42,7 +42,7 @@ macro_rules! tuple {
             const GATHERS: bool = $($source::GATHERS)&&*;
 
             fn gather(&self, indices: &[usize]) -> Gathered<Self> {
-                                Ok(($(self.$field.gather(indices)?,)*))
+                Ok(($(self.$field.gather(indices)?,)*))
             }
 
             fn gather_across(picks: &[(&Self, usize)]) -> Gathered<Self> {
