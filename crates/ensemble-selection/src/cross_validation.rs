@@ -1,6 +1,7 @@
 use batchwise_tensor_core::kernels::blend::Precision;
 use batchwise_tensor_core::{Seed, memory};
 
+use crate::ensemble::Merge;
 use crate::sampling::stratified;
 use crate::{Combiner, Ensemble, Error, Objective, Pool};
 
@@ -34,40 +35,59 @@ impl CrossValidation {
                 expected,
             });
         }
-        let mut fold_of = vec![0; rows];
-        for (place, row) in stratified(pool, Seed::new(seed).split("folds", 0, 0))?
-            .into_iter()
-            .enumerate()
-        {
-            fold_of[row] = place % folds;
+        let mut fold_of = vec![0u32; rows];
+        let order = stratified(pool, Seed::new(seed).split("folds", 0, 0))?;
+        for (row, fold) in order.into_iter().zip((0..folds as u32).cycle()) {
+            fold_of[row as usize] = fold;
         }
-        let mut blended = memory::zeros::<F>(&[rows, width])?;
-        let mut single = memory::zeros::<F>(&[rows, width])?;
-        let (mut members, mut values) = (0, Vec::new());
-        for fold in 0..folds {
-            let (held_out, seen): (Vec<usize>, _) =
-                (0..rows).partition(|&row| fold_of[row] == fold);
-            let ensemble = select(&pool.clone().with_rows(seen)?)?;
+        let rows_where = |fold: u32, held_out: bool| {
+            let (mut picked, mut len) = (
+                vec![
+                    0;
+                    if held_out {
+                        rows / folds + 2
+                    } else {
+                        rows - rows / folds + 1
+                    }
+                ],
+                0,
+            );
+            for (row, &other) in (0..).zip(&fold_of) {
+                picked[len] = row;
+                len += usize::from((other == fold) == held_out);
+            }
+            picked.truncate(len);
+            picked
+        };
+        let (mut ensembles, mut singles, mut members) = (Vec::new(), Vec::new(), 0);
+        for fold in 0..folds as u32 {
+            let ensemble = select(&pool.clone().with_rows(rows_where(fold, false))?)?;
             members += ensemble.members().len();
-            let unseen = pool.outputs.clone().with_rows(held_out.clone());
-            let best = [(unseen.slot_of(ensemble.best_single().0)?, 1.0)];
-            for (out, combiner, members) in [
-                (
-                    &mut blended,
-                    ensemble.combiner(),
-                    &ensemble.slots(&unseen)?[..],
-                ),
-                (&mut single, Combiner::Mean, &best),
-            ] {
-                combiner.apply(&unseen, members, &mut values)?;
-                for (row, values) in held_out.iter().zip(values.chunks(width)) {
-                    out[row * width..][..width].copy_from_slice(values);
+            ensembles.push((ensemble.combiner(), ensemble.slots(&pool.outputs)?));
+            singles.push((
+                Combiner::Mean,
+                vec![(pool.outputs.slot_of(ensemble.best_single().0)?, 1.0)],
+            ));
+        }
+
+        // Each fold's rows are predicted by the choice that was made without them.
+        let score = |choices: Vec<(Combiner, Vec<(usize, f64)>)>| {
+            let (mut blended, mut values) = (memory::zeros::<F>(&[rows, width])?, Vec::new());
+            for (fold, (combiner, members)) in (0..).zip(choices) {
+                let (held_out, (slots, weights)): (_, (Vec<usize>, _)) =
+                    (rows_where(fold, true), members.into_iter().unzip());
+                let unseen = pool.outputs.with_models(&slots).with_rows(held_out.clone());
+                combiner.check_values(&unseen)?;
+                Merge { combiner, weights }.write_as::<F, F>(&unseen, false, &mut values)?;
+                for (&row, values) in held_out.iter().zip(values.chunks(width)) {
+                    blended[row as usize * width..][..width].copy_from_slice(values);
                 }
             }
-        }
+            pool.score_of(&blended, objective)
+        };
         Ok(Self {
-            score: pool.score_of(&blended, objective)?,
-            best_single: pool.score_of(&single, objective)?,
+            score: score(ensembles)?,
+            best_single: score(singles)?,
             members: members as f64 / folds as f64,
         })
     }

@@ -121,10 +121,16 @@ pub enum Error {
         reason: String,
     },
     /// A custom objective returned an error.
-    #[error("the objective {objective:?} failed: {source}")]
+    #[error("the objective {objective:?} failed{}: {source}", culprit(*.model, .name, *.alone))]
     Objective {
         /// The objective's name.
         objective: String,
+        /// The position of the model that was being tried. `None` for a finished ensemble.
+        model: Option<usize>,
+        /// Its name, if it has one.
+        name: Option<String>,
+        /// Whether that model was scored alone, and not as it joined a blend.
+        alone: bool,
         /// Its error.
         source: BoxError,
     },
@@ -164,5 +170,13 @@ fn label(model: usize, name: &Option<String>) -> String {
     match name {
         Some(name) => format!("model {model} ({name:?})"),
         None => format!("model {model}"),
+    }
+}
+
+fn culprit(model: Option<usize>, name: &Option<String>, alone: bool) -> String {
+    match model {
+        Some(model) if alone => format!(" on {}", label(model, name)),
+        Some(model) => format!(" on a blend that {} joined", label(model, name)),
+        None => String::new(),
     }
 }

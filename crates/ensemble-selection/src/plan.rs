@@ -1,6 +1,7 @@
 use batchwise_tensor_core::{ArrayLike, Integer, Ragged, Seed, memory};
+use ndarray::{ArrayView, Dimension};
 
-use crate::sampling::{choose, share, shuffled, take_evenly};
+use crate::sampling::{by_class, choose, share, shuffled, sorted, take_evenly};
 use crate::{Error, limits};
 
 /// Which of the training rows each model gets.
@@ -42,8 +43,8 @@ pub struct Planner {
     validation: f64,
     row_sampling: RowSampling,
     feature_proportion: f64,
-    /// How many classes were given, and a copy if that is one a row.
-    classes: Option<(usize, Vec<i128>)>,
+    /// How many classes were given, and their ranks if that is one a row.
+    classes: Option<(usize, Vec<u32>)>,
     seed: u64,
 }
 
@@ -84,8 +85,10 @@ impl Planner {
     pub fn stratify(mut self, classes: impl ArrayLike<Elem: Integer>) -> Self {
         let classes = classes.as_view();
         let fits = classes.len() == self.rows && self.rows <= limits::VALUES;
-        let copy = || classes.iter().map(|class| class.to_i128()).collect();
-        self.classes = Some((classes.len(), if fits { copy() } else { Vec::new() }));
+        self.classes = Some((
+            classes.len(),
+            if fits { ranks(&classes) } else { Vec::new() },
+        ));
         self
     }
 
@@ -133,30 +136,40 @@ impl Planner {
             models
         };
         let feature_count = share(self.features, self.feature_proportion);
-        let mut rows = with_room(copies, left)?;
-        let mut features = with_room(models, feature_count)?;
+        let mut rows = memory::with_capacity(&[copies, left])?;
+        let mut features =
+            Ragged::from_parts(memory::with_capacity(&[models, feature_count])?, vec![0])?;
 
         let seed = |purpose, model: usize| Seed::new(self.seed).split(purpose, 0, model as u64);
         let mut order = shuffled(self.rows, self.rows, seed("hold-out", 0))?;
         if let Some((given, classes)) = &self.classes {
             Error::check_len("classes (one a row)", *given, self.rows)?;
-            order.sort_by_key(|&row| classes[row]);
+            let count = classes.iter().max().map_or(0, |&last| last as usize + 1);
+            order = by_class(&order, count, |row| classes[row] as usize);
         }
-        let (mut validation, mut training) = take_evenly(order, held_out);
-        validation.sort_unstable();
-        if self.row_sampling != RowSampling::Partition {
-            training.sort_unstable();
+        let (validation, training) = take_evenly(order, held_out);
+        let mut offsets = vec![0];
+        if self.row_sampling == RowSampling::Partition {
+            offsets.extend((1..=models).map(|end| end * (left / models) + end.min(left % models)));
+            for model in 0..models {
+                let part = training[model..].iter().step_by(models).copied().collect();
+                rows.extend(sorted(part, self.rows).into_iter().map(|row| row as usize));
+            }
+        } else {
+            offsets.extend((1..=models).map(|end| end * left));
+            let training = sorted(training, self.rows);
+            memory::write_rows(&mut rows, [models, left], 32 * left, |models, out| {
+                for model in models {
+                    if self.row_sampling == RowSampling::All {
+                        out.map(&training, |&row| row as usize);
+                    } else {
+                        bootstrap(&training, seed("bootstrap", model), out.fill(left, 0));
+                    }
+                }
+                Ok::<(), Error>(())
+            })?;
         }
         for model in 0..models {
-            match self.row_sampling {
-                RowSampling::All => rows.push_slice(&training),
-                RowSampling::Bootstrap => rows.push(bootstrap(&training, seed("bootstrap", model))),
-                RowSampling::Partition => {
-                    let mut part: Vec<_> = training[model..].iter().step_by(models).collect();
-                    part.sort_unstable();
-                    rows.push(part.into_iter().copied());
-                }
-            }
             features.push(choose(
                 self.features,
                 feature_count,
@@ -164,25 +177,52 @@ impl Planner {
             )?);
         }
         Ok(TrainingPlan {
-            validation,
-            rows,
+            validation: sorted(validation, self.rows)
+                .into_iter()
+                .map(|row| row as usize)
+                .collect(),
+            rows: Ragged::from_parts(rows, offsets)?,
             features,
         })
     }
 }
 
-fn with_room(lists: usize, len: usize) -> Result<Ragged<usize>, Error> {
-    Ok(Ragged::from_parts(
-        memory::with_capacity(&[lists, len])?,
-        vec![0],
-    )?)
+/// Numbers below the number of rows, which are in the order of the classes and equal where they are.
+fn ranks<T: Integer, D: Dimension>(classes: &ArrayView<'_, T, D>) -> Vec<u32> {
+    let mut ranks = Vec::with_capacity(classes.len());
+    if classes.fold(true, |small, class| {
+        small & (class.to_index() < classes.len() as u64)
+    }) {
+        classes
+            .iter()
+            .for_each(|class| ranks.push(class.to_index() as u32));
+        return ranks;
+    }
+    let mut known: Vec<T> = classes.iter().copied().collect();
+    known.sort_unstable();
+    known.dedup();
+    classes
+        .iter()
+        .for_each(|class| ranks.push(known.partition_point(|other| other < class) as u32));
+    ranks
 }
 
-/// Counting the draws keeps the sample in the order of `rows`, with no sort.
-fn bootstrap(rows: &[usize], seed: Seed) -> impl Iterator<Item = usize> {
+/// Fills `out`, which is all 0, with draws from `rows`. Counting them keeps the sample in the order
+/// of `rows`, with no sort.
+fn bootstrap(rows: &[u32], seed: Seed, out: &mut [usize]) {
     let (mut rng, mut draws) = (seed.rng(), vec![0u32; rows.len()]);
     rows.iter().for_each(|_| draws[rng.below(rows.len())] += 1);
-    rows.iter()
-        .zip(draws)
-        .flat_map(|(&row, draws)| std::iter::repeat_n(row, draws as usize))
+    // Each row marks where its copies start. One that was not drawn is overwritten by the next.
+    let mut start = 0;
+    for (&row, draws) in rows.iter().zip(draws) {
+        let Some(mark) = out.get_mut(start) else {
+            break;
+        };
+        (*mark, start) = (row as usize, start + draws as usize);
+    }
+    let mut last = 0;
+    for row in out {
+        last = last.max(*row);
+        *row = last;
+    }
 }

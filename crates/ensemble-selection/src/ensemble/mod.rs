@@ -1,6 +1,7 @@
 //! The result of a selection.
 
 mod combiner;
+mod merge;
 mod predict;
 mod saved;
 
@@ -10,11 +11,11 @@ use batchwise_tensor_core::saved::Version;
 use batchwise_tensor_core::{Direction, Kind, Table};
 
 pub use combiner::Combiner;
-pub(crate) use predict::{members_of, score};
+pub(crate) use merge::{Merge, MergeBuffers};
 use saved::Record;
 
 use crate::pool::check_weights;
-use crate::scoring::Judge;
+use crate::scoring::{Judge, members_of};
 use crate::{Error, Objective, Pool, Task};
 
 /// Weights for a pool's models, and how they scored on its rows.
@@ -63,7 +64,7 @@ impl Ensemble {
         let heaviest = weights.iter().copied().fold(0.0, f64::max);
         let relative: Vec<f64> = weights.iter().map(|weight| weight / heaviest).collect();
         Self::assemble(
-            &Judge::new(pool, &objective, 1)?,
+            Judge::new(pool, &objective, 1)?,
             &pool.by_slot(&relative),
             None,
         )
@@ -72,7 +73,7 @@ impl Ensemble {
     /// Scores `weights`, which are by slot and need not sum to 1. Without a `history`, each
     /// member counts as a round.
     pub(crate) fn assemble(
-        judge: &Judge<'_>,
+        judge: Judge<'_>,
         weights: &[f64],
         history: Option<Vec<f64>>,
     ) -> Result<Self, Error> {
@@ -87,11 +88,18 @@ impl Ensemble {
             .map(|(&w, &s)| if s > 0.0 { w } else { 0.0 })
             .collect();
         let order = judge.heaviest_first(&weights);
-        let mut by_size = judge.scores_by_size(&weights)?;
+        let mut by_size = judge.scores_by_size(&order[..order.len() - 1], &weights)?;
+        drop(judge);
 
         // The fast paths round in their own ways. The score to report is that of `predict`.
-        let score = predict::score(pool, Combiner::Mean, &members_of(&shares), objective)?;
-        by_size[order.len() - 1] = score;
+        let score =
+            |members: &[(usize, f64)]| pool.score_of_members(Combiner::Mean, members, objective);
+        by_size.push(score(&members_of(&shares))?);
+        let best_single_score = if order == [best] {
+            by_size[0]
+        } else {
+            score(&[(best, 1.0)])?
+        };
         let ids = &pool.outputs.ids;
         Ok(Self::from_record(Record {
             version: Version,
@@ -104,7 +112,7 @@ impl Ensemble {
             objective: objective.name().into(),
             direction: objective.direction(),
             best_single: ids[best],
-            best_single_score: predict::score(pool, Combiner::Mean, &[(best, 1.0)], objective)?,
+            best_single_score,
             history: history.unwrap_or_else(|| by_size.clone()),
             heaviest_first: order.into_iter().map(|slot| ids[slot]).collect(),
             scores_by_size: by_size,

@@ -1,11 +1,10 @@
 //! Using an ensemble on new rows.
 
-use batchwise_tensor_core::kernels::blend::Precision;
 use batchwise_tensor_core::{AnyView, Float};
-use ndarray::{Array, ArrayView, Dimension};
+use ndarray::{Array, Dimension};
 
-use super::{Combiner, Ensemble};
-use crate::pool::Outputs;
+use super::{Ensemble, Merge};
+use crate::pool::{Given, Outputs};
 use crate::{Error, ModelPredictions, Objective, Pool};
 
 impl Ensemble {
@@ -32,18 +31,23 @@ impl Ensemble {
         &self,
         predictions: P,
     ) -> Result<Array<P::Elem, P::Dim>, Error> {
+        let interleaved = predictions.interleaved();
         let views = predictions.into_views()?;
         Error::check_len(
             "models' predictions (as in the pool)",
             views.len(),
             self.weights().len(),
         )?;
-        self.blend(
-            self.members
+        let members = Given {
+            views: self
+                .members
                 .iter()
-                .map(|&model| views[model].view())
+                .map(|&model| AnyView::new(views[model].view()))
                 .collect(),
-        )
+            interleaved: interleaved.map(|all| all.with_models(&self.members)),
+            element_bytes: size_of::<P::Elem>(),
+        };
+        self.blend(members)
     }
 
     /// As [`Self::predict`], given only the predictions of [`Self::members`], in that order.
@@ -55,7 +59,7 @@ impl Ensemble {
         &self,
         predictions: P,
     ) -> Result<Array<P::Elem, P::Dim>, Error> {
-        self.blend(predictions.into_views()?)
+        self.blend(Given::new(predictions)?)
     }
 
     /// As [`Self::predict_members`], in row-major order into a buffer that is reused.
@@ -68,7 +72,7 @@ impl Ensemble {
         predictions: P,
         out: &mut Vec<P::Elem>,
     ) -> Result<(), Error> {
-        self.blend_into(predictions.into_views()?, out)
+        self.blend_into(&self.outputs(Given::new(predictions)?)?, out)
     }
 
     /// The score of [`Self::predict`] on another pool of the same models, such as their
@@ -95,12 +99,7 @@ impl Ensemble {
                 needs,
             });
         }
-        score(
-            pool,
-            self.combiner(),
-            &self.slots(&pool.outputs)?,
-            &objective,
-        )
+        pool.score_of_members(self.combiner(), &self.slots(&pool.outputs)?, &objective)
     }
 
     /// Each member's slot in `outputs`, and its weight.
@@ -111,70 +110,48 @@ impl Ensemble {
             .collect()
     }
 
-    fn blend<F: Float, D: Dimension>(
-        &self,
-        members: Vec<ArrayView<'_, F, D>>,
-    ) -> Result<Array<F, D>, Error> {
-        let (shape, mut values) = (members[0].raw_dim(), Vec::new());
-        self.blend_into(members, &mut values)?;
+    fn blend<F: Float, D: Dimension>(&self, members: Given<'_>) -> Result<Array<F, D>, Error> {
+        let (members, mut values) = (self.outputs(members)?, Vec::new());
+        self.blend_into(&members, &mut values)?;
+        let mut shape = D::zeros(self.task().rank());
+        for (axis, &len) in members.views[0].shape().iter().enumerate() {
+            shape[axis] = len;
+        }
         Ok(Array::from_shape_vec(shape, values).expect("a blend has the shape of each member"))
     }
 
-    fn blend_into<F: Float, D: Dimension>(
-        &self,
-        members: Vec<ArrayView<'_, F, D>>,
-        out: &mut Vec<F>,
-    ) -> Result<(), Error> {
-        let outputs = self.checked(members.into_iter().map(AnyView::new).collect())?;
-        self.combiner().apply(&outputs, &self.slots(&outputs)?, out)
+    fn blend_into<F: Float>(&self, members: &Outputs<'_>, out: &mut Vec<F>) -> Result<(), Error> {
+        let merge = Merge {
+            combiner: self.combiner(),
+            weights: self
+                .members
+                .iter()
+                .map(|&model| self.weights()[model])
+                .collect(),
+        };
+        // With nothing in `out` to lose, the members are checked in the pass that merges them.
+        if out.is_empty() && merge.write(members, true, out)? {
+            return Ok(());
+        }
+        if let Some((_, fault)) = members.faults(self.names()).into_iter().next() {
+            return Err(fault);
+        }
+        merge.combiner.check_values(members)?;
+        merge.write(members, false, out).map(drop)
     }
 
-    fn checked<'a>(&self, views: Vec<AnyView<'a>>) -> Result<Outputs<'a>, Error> {
+    fn outputs<'a>(&self, members: Given<'a>) -> Result<Outputs<'a>, Error> {
         Error::check_len(
             "models' predictions (one a member)",
-            views.len(),
+            members.views.len(),
             self.members.len(),
         )?;
-        let (ids, names) = (self.members.clone(), self.names());
-        let outputs = Outputs::new(self.task(), self.input(), views, ids, names)?;
-        match outputs.faults(names).into_iter().next() {
-            Some((_, fault)) => Err(fault),
-            None => Ok(outputs),
-        }
+        Outputs::new(
+            self.task(),
+            self.input(),
+            members,
+            self.members.clone(),
+            self.names(),
+        )
     }
-}
-
-/// The slots that have a weight, each with that weight.
-pub(crate) fn members_of(weights: &[f64]) -> Vec<(usize, f64)> {
-    weights
-        .iter()
-        .copied()
-        .enumerate()
-        .filter(|&(_, weight)| weight > 0.0)
-        .collect()
-}
-
-/// The score of `members`, which are slots and weights, merged as `predict` merges them.
-pub(crate) fn score(
-    pool: &Pool<'_>,
-    combiner: Combiner,
-    members: &[(usize, f64)],
-    objective: &Objective,
-) -> Result<f64, Error> {
-    fn as_type<F: Precision>(
-        pool: &Pool<'_>,
-        combiner: Combiner,
-        members: &[(usize, f64)],
-        objective: &Objective,
-    ) -> Result<f64, Error> {
-        let mut blended = Vec::<F>::new();
-        combiner.apply(&pool.outputs, members, &mut blended)?;
-        pool.score_of(&blended, objective)
-    }
-    let score = if pool.outputs.is_f64() {
-        as_type::<f64>
-    } else {
-        as_type::<f32>
-    };
-    score(pool, combiner, members, objective)
 }

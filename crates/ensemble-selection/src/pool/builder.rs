@@ -2,9 +2,8 @@ use std::sync::Arc;
 
 use batchwise_tensor_core::kernels::blend::Precision;
 use batchwise_tensor_core::{AnyView, ArrayLike, Element, Integer, Kind};
-use ndarray::ArrayView;
 
-use super::{ClassScores, ModelPredictions, Outputs, Pool, Task};
+use super::{BLOCK, ClassScores, Given, ModelPredictions, Outputs, Pool, Targets, Task, cut};
 use crate::{Error, limits};
 
 /// The options of a [`Pool`]. It ends with the task, which checks everything.
@@ -40,9 +39,8 @@ impl PoolBuilder {
     /// Makes each row count by its weight, in every objective and measure.
     pub fn row_weights(mut self, weights: impl ArrayLike<Elem: Element>) -> Self {
         let weights = weights.as_view();
-        let fits = weights.len() <= limits::VALUES;
-        self.weights = Some(if fits {
-            Ok(to_f64(weights))
+        self.weights = Some(if weights.len() <= limits::VALUES {
+            Ok(to_f64(&AnyView::new(weights)))
         } else {
             Err(weights.len())
         });
@@ -70,7 +68,7 @@ impl PoolBuilder {
         self.build(
             Task::Regression,
             Kind::Values,
-            erase(predictions)?,
+            Given::new(predictions)?,
             &targets,
         )
     }
@@ -89,7 +87,7 @@ impl PoolBuilder {
         self.build(
             Task::Binary,
             kind,
-            erase(predictions)?,
+            Given::new(predictions)?,
             &AnyView::new(targets.as_view()),
         )
     }
@@ -105,19 +103,19 @@ impl PoolBuilder {
         targets: impl ArrayLike<Elem: Integer>,
     ) -> Result<Pool<'a>, Error> {
         let (kind, predictions) = predictions.into_parts();
-        let views = erase(predictions)?;
-        let &[_, classes @ 2..=usize::MAX] = views[0].shape() else {
+        let given = Given::new(predictions)?;
+        let &[_, classes @ 2..=usize::MAX] = given.views[0].shape() else {
             return Err(Error::Shape {
                 model: 0,
                 name: self.names.and_then(|names| names.into_iter().next()),
-                found: views[0].shape().to_vec(),
+                found: given.views[0].shape().to_vec(),
                 expected: "[rows, classes], with at least two classes".into(),
             });
         };
         self.build(
             Task::Multiclass(classes),
             kind,
-            views,
+            given,
             &AnyView::new(targets.as_view()),
         )
     }
@@ -126,19 +124,18 @@ impl PoolBuilder {
         self,
         task: Task,
         kind: Kind,
-        views: Vec<AnyView<'a>>,
+        given: Given<'a>,
         targets: &AnyView<'_>,
     ) -> Result<Pool<'a>, Error> {
-        let (models, names) = (views.len(), self.names);
+        let (models, names) = (given.views.len(), self.names);
         if let Some(names) = &names {
             Error::check_len("names (one a model)", names.len(), models)?;
         }
-        let outputs = Outputs::new(task, kind, views, (0..models).collect(), names.as_deref())?;
+        let outputs = Outputs::new(task, kind, given, (0..models).collect(), names.as_deref())?;
         let rows = outputs.rows;
         limits::check("rows", rows, limits::VALUES)?;
         Error::check_len("targets (one a row)", targets.len(), rows)?;
-        let targets: Arc<[f64]> = targets.floats(0..rows, &mut Vec::new()).into();
-        check_targets(task, &targets)?;
+        let targets = Arc::new(Targets::new(task, targets)?);
         let weights = self.weights.transpose().map_err(|count| Error::Count {
             what: "row weights",
             count,
@@ -154,69 +151,45 @@ impl PoolBuilder {
             return Err(faults.swap_remove(0).1);
         }
         let skipped: Vec<usize> = faults.into_iter().map(|(model, _)| model).collect();
-        let usable = (0..models)
+        let usable: Vec<usize> = (0..models)
             .filter(|model| skipped.binary_search(model).is_err())
             .collect();
         let pool = Pool {
             outputs,
             targets,
-            weights,
+            weights: weights.map(Arc::new),
             models,
-            names,
+            names: names.map(Into::into),
             skipped,
         };
         Ok(if pool.skipped.is_empty() {
             pool
         } else {
-            pool.with_models(usable)
+            pool.with_models(&usable)
         })
     }
 }
 
-fn erase<'a, Form>(models: impl ModelPredictions<'a, Form>) -> Result<Vec<AnyView<'a>>, Error> {
-    Ok(models.into_views()?.into_iter().map(AnyView::new).collect())
-}
-
-fn to_f64<T: Element, D: ndarray::Dimension>(values: ArrayView<'_, T, D>) -> Vec<f64> {
-    values.iter().map(|value| value.to_f64()).collect()
-}
-
-fn check_targets(task: Task, targets: &[f64]) -> Result<(), Error> {
-    if task == Task::Regression {
-        let range = [-limits::MAGNITUDE, limits::MAGNITUDE];
-        return check_range("target", targets, range, "finite, and within 1e90 of 0");
+fn to_f64(view: &AnyView<'_>) -> Vec<f64> {
+    let (mut values, mut scratch) = (Vec::with_capacity(view.len()), Vec::new());
+    for block in cut(0..view.len(), BLOCK) {
+        values.extend_from_slice(view.floats(block, &mut scratch));
     }
-    let last = task.width().max(2) - 1;
-    check_range(
-        "target",
-        targets,
-        [0.0, last as f64],
-        &format!("a class from 0 to {last}"),
-    )
+    values
 }
 
 /// Refuses weights that are negative, not finite, or all 0.
 pub(crate) fn check_weights(what: &'static str, weights: &[f64]) -> Result<(), Error> {
-    check_range(what, weights, [0.0, limits::MAGNITUDE], "from 0 to 1e90")?;
+    if let Some(position) = f64::first_outside(weights, 0.0, limits::MAGNITUDE) {
+        return Err(Error::Value {
+            what,
+            position,
+            value: weights[position],
+            expected: "from 0 to 1e90".into(),
+        });
+    }
     if weights.iter().all(|&weight| weight == 0.0) {
         return Err(Error::ZeroWeights { what });
     }
     Ok(())
-}
-
-fn check_range(
-    what: &'static str,
-    values: &[f64],
-    [low, high]: [f64; 2],
-    expected: &str,
-) -> Result<(), Error> {
-    match f64::first_outside(values, low, high) {
-        None => Ok(()),
-        Some(position) => Err(Error::Value {
-            what,
-            position,
-            value: values[position],
-            expected: expected.into(),
-        }),
-    }
 }

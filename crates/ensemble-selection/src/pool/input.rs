@@ -1,8 +1,9 @@
 //! The forms in which users hold many models' predictions.
 
-use batchwise_tensor_core::{ArrayLike, Float, Kind, Logits, Probabilities};
+use batchwise_tensor_core::{AnyView, ArrayLike, Float, Kind, Logits, Probabilities};
 use ndarray::{ArrayView, Dimension, RemoveAxis};
 
+use super::Interleaved;
 use crate::{Error, limits};
 
 type Views<'a, F, D> = Vec<ArrayView<'a, F, D>>;
@@ -30,6 +31,12 @@ pub trait ModelPredictions<'a, Form> {
     ///
     /// [`Error::Count`] for no models, or more than [`limits::MODELS`].
     fn into_views(self) -> Result<Views<'a, Self::Elem, Self::Dim>, Error>;
+
+    /// The memory of one array in which the models lie side by side.
+    #[doc(hidden)]
+    fn interleaved(&self) -> Option<Interleaved<'a>> {
+        None
+    }
 }
 
 /// The form with the models on the first axis of one array.
@@ -49,6 +56,10 @@ impl<'a, F: Float, D: RemoveAxis> ModelPredictions<'a, Stacked> for ArrayView<'a
         limits::check("models", models, limits::MODELS)?;
         Ok(self.into_outer_iter().collect())
     }
+
+    fn interleaved(&self) -> Option<Interleaved<'a>> {
+        Interleaved::new(self)
+    }
 }
 
 impl<'a, A> ModelPredictions<'a, Stacked> for &'a A
@@ -60,6 +71,10 @@ where
 
     fn into_views(self) -> Result<Views<'a, Self::Elem, Self::Dim>, Error> {
         A::as_view(self).into_views()
+    }
+
+    fn interleaved(&self) -> Option<Interleaved<'a>> {
+        Interleaved::new(&A::as_view(*self))
     }
 }
 
@@ -74,6 +89,28 @@ where
         let models = A::as_view(self);
         limits::check("models", models.len(), limits::MODELS)?;
         Ok(models.into_iter().map(ArrayLike::as_view).collect())
+    }
+}
+
+/// Predictions whose float type is known only at run time.
+pub(crate) struct Given<'a> {
+    pub views: Vec<AnyView<'a>>,
+    pub interleaved: Option<Interleaved<'a>>,
+    pub element_bytes: usize,
+}
+
+impl<'a> Given<'a> {
+    pub fn new<Form, P: ModelPredictions<'a, Form>>(predictions: P) -> Result<Self, Error> {
+        let interleaved = predictions.interleaved();
+        Ok(Self {
+            views: predictions
+                .into_views()?
+                .into_iter()
+                .map(AnyView::new)
+                .collect(),
+            interleaved,
+            element_bytes: size_of::<P::Elem>(),
+        })
     }
 }
 

@@ -1,9 +1,14 @@
 //! Many models' predictions on the same rows, checked once.
 
 mod builder;
+mod faults;
 mod input;
+mod interleaved;
 mod outputs;
+mod targets;
+mod task;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use batchwise_tensor_core::kernels::blend::Precision;
@@ -12,12 +17,17 @@ use ndarray::ArrayView;
 
 pub use builder::PoolBuilder;
 pub(crate) use builder::check_weights;
+pub(crate) use input::Given;
 pub use input::{ClassScores, ModelPredictions};
-pub use outputs::Task;
-pub(crate) use outputs::{Outputs, Scratch};
+use interleaved::Interleaved;
+pub(crate) use outputs::{BLOCK, GROUP, Outputs, Tile, cut};
+pub(crate) use targets::Targets;
+use targets::pick_rows;
+pub use task::Task;
 
+use crate::ensemble::Merge;
 use crate::scoring::Judge;
-use crate::{Error, Objective};
+use crate::{Combiner, Error, Objective};
 
 /// Many models' predictions on the same validation rows, with those rows' targets.
 ///
@@ -46,12 +56,11 @@ use crate::{Error, Objective};
 #[derive(Debug, Clone)]
 pub struct Pool<'a> {
     pub(crate) outputs: Outputs<'a>,
-    /// Quantities, or classes.
-    pub(crate) targets: Arc<[f64]>,
-    pub(crate) weights: Option<Vec<f64>>,
+    pub(crate) targets: Arc<Targets>,
+    pub(crate) weights: Option<Arc<Vec<f64>>>,
     /// How many the user gave, which may be more than `outputs` holds.
     models: usize,
-    names: Option<Vec<String>>,
+    names: Option<Arc<[String]>>,
     skipped: Vec<usize>,
 }
 
@@ -156,21 +165,44 @@ impl<'a> Pool<'a> {
         self.weights.as_ref().map_or(1.0, |weights| weights[row])
     }
 
+    /// The weights of some rows, if the pool has any.
+    pub(crate) fn weights_of(&self, rows: Range<usize>) -> Option<&[f64]> {
+        self.weights.as_ref().map(|weights| &weights[rows])
+    }
+
+    #[inline]
     pub(crate) fn class(&self, row: usize) -> usize {
-        self.targets[row] as usize
+        self.targets.class(row)
+    }
+
+    /// The bytes that a selection may still take, if it is to need no more than one copy of the
+    /// predictions. Each thread's small buffers get a share, and a small pool is not held to it.
+    pub(crate) fn room(&self) -> usize {
+        let weights = self
+            .weights
+            .as_ref()
+            .map_or(0, |weights| size_of_val(&weights[..]));
+        let picked = self
+            .outputs
+            .picked
+            .as_ref()
+            .map_or(0, |rows| size_of_val(&rows[..]));
+        (self.outputs.bytes.max(4 << 20) / 32 * 31)
+            .saturating_sub(self.targets.bytes() + weights + picked)
     }
 
     /// The pool with only these slots, which rise.
-    pub(crate) fn with_models(mut self, slots: Vec<usize>) -> Self {
-        self.outputs.views = pick(&self.outputs.views, &slots);
-        self.outputs.ids = pick(&self.outputs.ids, &slots);
+    pub(crate) fn with_models(mut self, slots: &[usize]) -> Self {
+        self.outputs = self.outputs.with_models(slots);
         self
     }
 
     /// The pool with only these rows, which rise. No prediction is copied.
-    pub(crate) fn with_rows(mut self, rows: Vec<usize>) -> Result<Self, Error> {
-        self.targets = pick(&self.targets, &rows).into();
-        self.weights = self.weights.map(|weights| pick(&weights, &rows));
+    pub(crate) fn with_rows(mut self, rows: Vec<u32>) -> Result<Self, Error> {
+        self.targets = Arc::new(self.targets.pick(&rows));
+        self.weights = self
+            .weights
+            .map(|weights| Arc::new(pick_rows(&weights, &rows)));
         self.outputs = self.outputs.with_rows(rows);
         if self.total_weight() == 0.0 {
             return Err(Error::ZeroWeights {
@@ -180,31 +212,53 @@ impl<'a> Pool<'a> {
         Ok(self)
     }
 
+    /// The score of `members`, which are slots and weights, merged as `predict` merges them.
+    pub(crate) fn score_of_members(
+        &self,
+        combiner: Combiner,
+        members: &[(usize, f64)],
+        objective: &Objective,
+    ) -> Result<f64, Error> {
+        let (slots, weights): (Vec<usize>, _) = members.iter().copied().unzip();
+        let mut alone = self.with_outputs(self.outputs.with_models(&slots));
+        if slots.len() > 1 || combiner != Combiner::Mean {
+            combiner.check_values(&alone.outputs)?;
+            alone.outputs.merge = Some(Merge { combiner, weights });
+        }
+        Ok(Judge::new(&alone, objective, 1)?.singles()[0])
+    }
+
     /// The score of one blended prediction for this pool's rows.
     pub(crate) fn score_of<F: Precision>(
         &self,
         blended: &[F],
         objective: &Objective,
     ) -> Result<f64, Error> {
-        let (task, rows) = (self.task(), self.rows());
-        let view = ArrayView::from_shape(task.shape(rows), blended).expect("a blend has every row");
-        let outputs = Outputs {
-            task,
-            kind: self.blended_kind(),
+        let shape = self.task().shape(self.rows());
+        let view = ArrayView::from_shape(shape, blended).expect("a blend has every row");
+        let given = Given {
             views: vec![AnyView::new(view)],
-            ids: vec![0],
-            rows,
-            picked: None,
+            interleaved: None,
+            element_bytes: size_of::<F>(),
         };
-        let alone = Pool {
+        let mut outputs = Outputs::new(self.task(), self.blended_kind(), given, vec![0], None)?;
+        // As a merge of one, it is not taken for a model of the pool.
+        outputs.merge = Some(Merge {
+            combiner: Combiner::Mean,
+            weights: vec![1.0],
+        });
+        Ok(Judge::new(&self.with_outputs(outputs), objective, 1)?.singles()[0])
+    }
+
+    fn with_outputs<'b>(&self, outputs: Outputs<'b>) -> Pool<'b> {
+        Pool {
             outputs,
             targets: self.targets.clone(),
             weights: self.weights.clone(),
-            models: 1,
-            names: None,
+            models: self.models,
+            names: self.names.clone(),
             skipped: Vec::new(),
-        };
-        Ok(Judge::new(&alone, objective, 1)?.singles()[0])
+        }
     }
 
     /// What a blend of these models holds.

@@ -1,69 +1,35 @@
 //! Models' predictions as they were given, and reading them as plain slices.
 
-use std::convert::Infallible;
 use std::ops::Range;
+use std::sync::Arc;
 
 use batchwise_tensor_core::kernels::blend::Precision;
-use batchwise_tensor_core::kernels::scores::argmax;
-use batchwise_tensor_core::{AnyView, Kind, parallel};
-use serde::{Deserialize, Serialize};
+use batchwise_tensor_core::{AnyView, Kind};
 
-use crate::{Error, limits};
+use super::{Given, Interleaved, Task, pick, pick_rows};
+use crate::ensemble::{Merge, MergeBuffers};
+use crate::{Error, Objective, limits};
 
-/// Values that are worked on together, so that they stay in the nearest caches.
-const BLOCK: usize = 4096;
-/// How far from 1 a row of probabilities may sum. It allows for `bf16`, and for rounded files.
-const SLACK: f64 = 0.05;
+/// Values of a model that are worked on together, so that they stay in the nearest caches. It is
+/// no power of two, so that several models' blocks do not compete for the same cache sets.
+pub(crate) const BLOCK: usize = 4080;
+/// Models that are read together. If they lie side by side, this many fill a cache line.
+pub(crate) const GROUP: usize = 16;
 
-/// What the models predict.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Task {
-    /// One quantity a row.
-    Regression,
-    /// One score a row, for class 1.
-    Binary,
-    /// One score for each of this many classes.
-    Multiclass(usize),
+/// Cuts a range into pieces of `step`, and a shorter last one.
+pub(crate) fn cut(range: Range<usize>, step: usize) -> impl Iterator<Item = Range<usize>> + Clone {
+    let end = range.end;
+    range
+        .step_by(step)
+        .map(move |start| start..end.min(start + step))
 }
 
-impl Task {
-    /// The number of values in a row.
-    pub(crate) fn width(self) -> usize {
-        match self {
-            Self::Regression | Self::Binary => 1,
-            Self::Multiclass(classes) => classes,
-        }
-    }
-
-    /// The shape of one model's predictions.
-    pub(crate) fn shape(self, rows: usize) -> Vec<usize> {
-        match self {
-            Self::Regression | Self::Binary => vec![rows],
-            Self::Multiclass(classes) => vec![rows, classes],
-        }
-    }
-
-    /// The class that each row of probabilities predicts. The lower class wins a tie.
-    pub(crate) fn classes<F: Precision>(self, values: &[F]) -> Vec<i64> {
-        if self == Self::Binary {
-            return values
-                .iter()
-                .map(|value| i64::from(value.to_f64() > 0.5))
-                .collect();
-        }
-        let mut classes = vec![0; values.len() / self.width()];
-        argmax(F::reals(values), self.width(), None, &mut classes);
-        classes
-    }
-}
-
-/// Buffers for [`Outputs::read`].
+/// Room for values that cannot be read where they lie.
 #[derive(Debug, Default)]
-pub(crate) struct Scratch<F> {
+pub(crate) struct Tile<F> {
+    values: Vec<F>,
     converted: Vec<F>,
-    prepared: Vec<F>,
+    merging: Option<Box<MergeBuffers<F>>>,
 }
 
 /// Borrowed predictions. A model's `slot` is its place here, and its `id` is the user's index.
@@ -74,8 +40,13 @@ pub(crate) struct Outputs<'a> {
     pub views: Vec<AnyView<'a>>,
     pub ids: Vec<usize>,
     pub rows: usize,
+    /// The size of all that the user gave.
+    pub bytes: usize,
     /// Where each row is in the views, in rising order, if some are left out.
-    pub picked: Option<Vec<usize>>,
+    pub picked: Option<Arc<Vec<u32>>>,
+    pub interleaved: Option<Interleaved<'a>>,
+    /// If set, [`Self::read`] has one slot, which is all the views merged.
+    pub merge: Option<Merge>,
 }
 
 impl<'a> Outputs<'a> {
@@ -83,15 +54,23 @@ impl<'a> Outputs<'a> {
     pub fn new(
         task: Task,
         kind: Kind,
-        views: Vec<AnyView<'a>>,
+        Given {
+            views,
+            interleaved,
+            element_bytes,
+        }: Given<'a>,
         ids: Vec<usize>,
         names: Option<&[String]>,
     ) -> Result<Self, Error> {
         let rows = views[0].shape().first().copied().unwrap_or(0);
-        let shape = task.shape(rows);
-        if let Some(slot) = views.iter().position(|view| view.shape() != shape) {
+        let fits = |view: &AnyView<'_>| match (view.shape(), task) {
+            (&[len, width], Task::Multiclass(classes)) => (len, width) == (rows, classes),
+            (&[len], Task::Regression | Task::Binary) => len == rows,
+            _ => false,
+        };
+        if let Some(slot) = views.iter().position(|view| !fits(view)) {
             let expected = match task {
-                _ if slot > 0 => format!("{shape:?}, like the first model"),
+                _ if slot > 0 => format!("{:?}, like the first model", task.shape(rows)),
                 Task::Multiclass(classes) => format!("[rows, {classes}]"),
                 _ => "[rows]: one number a row".into(),
             };
@@ -102,23 +81,40 @@ impl<'a> Outputs<'a> {
                 expected,
             });
         }
-        limits::check("predictions a model", views[0].len().max(1), limits::VALUES)?;
+        let len = views[0].len();
+        limits::check("predictions a model", len.max(1), limits::VALUES)?;
         Ok(Self {
             task,
             kind,
+            bytes: len.saturating_mul(views.len() * element_bytes),
             views,
             ids,
             rows,
             picked: None,
+            interleaved,
+            merge: None,
         })
     }
 
-    /// Only these rows, which rise.
-    pub fn with_rows(mut self, mut rows: Vec<usize>) -> Self {
-        if let Some(picked) = &self.picked {
-            rows.iter_mut().for_each(|row| *row = picked[*row]);
+    /// Only these slots, which rise.
+    pub fn with_models(&self, slots: &[usize]) -> Self {
+        Self {
+            views: pick(&self.views, slots),
+            ids: pick(&self.ids, slots),
+            picked: self.picked.clone(),
+            interleaved: self.interleaved.clone().map(|all| all.with_models(slots)),
+            merge: None,
+            ..*self
         }
-        (self.rows, self.picked) = (rows.len(), Some(rows));
+    }
+
+    /// Only these rows, which rise.
+    pub fn with_rows(mut self, rows: Vec<u32>) -> Self {
+        self.rows = rows.len();
+        self.picked = Some(Arc::new(match &self.picked {
+            Some(picked) => pick_rows(picked, &rows),
+            None => rows,
+        }));
         self
     }
 
@@ -129,7 +125,15 @@ impl<'a> Outputs<'a> {
     }
 
     pub fn models(&self) -> usize {
-        self.views.len()
+        if self.merge.is_some() {
+            1
+        } else {
+            self.views.len()
+        }
+    }
+
+    pub fn slots(&self) -> Vec<usize> {
+        (0..self.models()).collect()
     }
 
     /// The number of values that one model gives.
@@ -139,170 +143,180 @@ impl<'a> Outputs<'a> {
 
     /// Whether they are read as `f64`. Every other type is read as `f32`.
     pub fn is_f64(&self) -> bool {
-        self.views[0].downcast::<f64>().is_some()
+        !self.views[0].fits_f32()
     }
 
-    /// The cost of reading one row of one model, as `parallel` counts it.
+    /// Whether a blend has to be `f64` for an objective to score it. Logits tell apart rows that
+    /// would all get an `f32` probability of 1, which matters to an objective that ranks rows or
+    /// takes that probability from 1.
+    pub fn blends_in_f64(&self, objective: &Objective) -> bool {
+        let looks_near_one = match objective {
+            Objective::RocAuc | Objective::Custom(_) => true,
+            Objective::LogLoss => self.task == Task::Binary,
+            _ => false,
+        };
+        self.is_f64() || (self.kind == Kind::Logits && looks_near_one)
+    }
+
+    /// Whether each slot is one model's logits.
+    pub fn has_logits(&self) -> bool {
+        self.kind == Kind::Logits && self.merge.is_none()
+    }
+
+    /// Whether a model's values lie together, so that reading it alone wastes nothing.
+    pub fn is_contiguous(&self) -> bool {
+        self.interleaved.is_none() && self.views[0].has_contiguous_rows()
+    }
+
+    /// Whether [`Self::read`] only borrows.
+    pub fn is_in_place<F: Precision>(&self) -> bool {
+        let as_given = self.kind != Kind::Logits && self.picked.is_none() && self.merge.is_none();
+        as_given && self.views.iter().all(|view| view.as_slice::<F>().is_some())
+    }
+
+    /// The cost of reading one row of one slot, as `parallel` counts it.
     pub fn row_cost(&self) -> usize {
-        self.task.width() * if self.kind == Kind::Logits { 24 } else { 4 }
+        let members = self.views.len() / self.models();
+        members * self.task.width() * if self.kind == Kind::Logits { 24 } else { 4 }
     }
 
-    /// Cuts `rows` into ranges that fit the nearest caches.
+    /// The rows that make a [`BLOCK`].
+    pub fn block_rows(&self) -> usize {
+        (BLOCK / self.task.width()).max(1)
+    }
+
+    /// How many models and rows to read at once, when all will be read. Models that share cache
+    /// lines go together, so that memory is read in order.
+    pub fn tile_shape(&self) -> [usize; 2] {
+        if self.is_contiguous() || self.merge.is_some() {
+            return [1, self.block_rows()];
+        }
+        let most = if self.interleaved.is_some() {
+            16 * GROUP
+        } else {
+            GROUP
+        };
+        let models = self.models().min(most);
+        let values = BLOCK / models.div_ceil(GROUP) / 16 * 16;
+        [models, (values / self.task.width()).max(1)]
+    }
+
     pub fn blocks(&self, rows: Range<usize>) -> impl Iterator<Item = Range<usize>> + use<> {
-        let (step, end) = (BLOCK.div_ceil(self.task.width()), rows.end);
-        rows.step_by(step)
-            .map(move |start| start..end.min(start + step))
+        cut(rows, self.block_rows())
     }
 
-    /// A model's values or probabilities, if they can be used where they lie.
-    pub fn as_slice<F: Precision>(&self, slot: usize) -> Option<&'a [F]> {
-        let as_given = self.kind != Kind::Logits && self.picked.is_none();
-        self.views[slot].as_slice().filter(|_| as_given)
-    }
-
-    /// A model's values or probabilities for some rows, of which there is at least one.
+    /// Each slot's values or probabilities for some rows, of which there is at least one.
     pub fn read<'s, F: Precision>(
         &'s self,
-        slot: usize,
+        slots: &[usize],
         rows: Range<usize>,
-        Scratch {
-            converted,
-            prepared,
-        }: &'s mut Scratch<F>,
-    ) -> &'s [F] {
-        let (view, width) = (&self.views[slot], self.task.width());
-        prepared.clear();
-        if let Some(picked) = &self.picked {
-            let (first, last) = (picked[rows.start], picked[rows.end - 1]);
-            let span = view.floats(first * width..(last + 1) * width, converted);
-            let starts = picked[rows].iter().map(|row| (row - first) * width);
-            if width == 1 {
-                prepared.extend(starts.map(|start| span[start]));
-            } else {
-                starts.for_each(|start| prepared.extend_from_slice(&span[start..start + width]));
-            }
-        } else {
-            let values = view.floats(rows.start * width..rows.end * width, converted);
-            if self.kind != Kind::Logits {
-                return values;
-            }
-            prepared.extend_from_slice(values);
+        tile: &'s mut Tile<F>,
+    ) -> Vec<&'s [F]> {
+        let len = rows.len() * self.task.width();
+        if let Some(merge) = &self.merge {
+            merge.read(
+                self,
+                rows,
+                tile.merging.get_or_insert_default(),
+                &mut tile.values,
+            );
+            return vec![&tile.values[..]; slots.len()];
         }
-        if self.kind == Kind::Logits {
-            F::to_probabilities(prepared, width);
+        if self.kind != Kind::Logits {
+            return self.given(slots, rows, tile);
         }
-        prepared
+        let values = self.copy(slots, rows, tile);
+        F::to_probabilities(values, self.task.width());
+        values.chunks(len).collect()
     }
 
-    /// Adds `weight` times a model's values or probabilities to `sums`.
-    pub fn add_to<F: Precision>(&self, sums: &mut [f64], slot: usize, weight: f64) {
+    /// As [`Self::read`], with logits left as they are and nothing merged.
+    pub fn given<'s, F: Precision>(
+        &'s self,
+        slots: &[usize],
+        rows: Range<usize>,
+        tile: &'s mut Tile<F>,
+    ) -> Vec<&'s [F]> {
         let width = self.task.width();
-        let Ok(()) = parallel::try_for_rows(sums, width, self.row_cost(), |first, sums| {
-            let mut scratch = Scratch::default();
-            for rows in self.blocks(first..first + sums.len() / width) {
-                let sums = &mut sums[(rows.start - first) * width..(rows.end - first) * width];
-                F::add_scaled(sums, self.read(slot, rows, &mut scratch), weight);
+        let (range, mut columns) = (
+            rows.start * width..rows.end * width,
+            Vec::with_capacity(slots.len()),
+        );
+        if self.picked.is_none() {
+            let borrow = |&slot: &usize| Some(&self.views[slot].as_slice::<F>()?[range.clone()]);
+            columns.extend(slots.iter().map_while(borrow));
+        }
+        if columns.len() < slots.len() {
+            columns.clear();
+            match slots {
+                &[slot] if self.picked.is_none() && self.interleaved.is_none() => {
+                    columns.push(self.views[slot].floats(range, &mut tile.converted));
+                }
+                _ => columns.extend(self.copy(slots, rows, tile).chunks(range.len())),
             }
-            Ok::<(), Infallible>(())
-        });
+        }
+        columns
     }
 
-    /// The first invalid prediction of each model that has one, in the order of the models.
-    pub fn faults(&self, names: Option<&[String]>) -> Vec<(usize, Error)> {
-        let mut faults = if self.is_f64() {
-            self.scan::<f64>()
-        } else {
-            self.scan::<f32>()
-        };
-        faults.dedup_by_key(|(slot, _)| *slot);
-        let describe = |(slot, Fault { row, value, rule }): (usize, Fault)| {
-            let model = self.ids[slot];
-            let name = names.map(|names| names[model].clone());
-            (
-                slot,
-                Error::Prediction {
-                    model,
-                    name,
-                    row,
-                    value,
-                    rule,
-                },
-            )
-        };
-        faults.into_iter().map(describe).collect()
-    }
-
-    fn scan<F: Precision>(&self) -> Vec<(usize, Fault)> {
-        let (rows, width) = (self.rows, self.task.width());
-        // Cutting the rows of all models as one range keeps threads busy when models are few.
-        let chunks = parallel::map_chunks(self.models() * rows, width * size_of::<F>(), |chunk| {
-            let mut scratch = Vec::new();
-            let slots = chunk.start / rows.max(1)..chunk.end.div_ceil(rows.max(1));
-            let faults = slots.filter_map(|slot| {
-                let first = slot * rows;
-                let part = chunk.start.saturating_sub(first)..rows.min(chunk.end - first);
-                self.blocks(part).find_map(|block| {
-                    let range = block.start * width..block.end * width;
-                    let mut fault =
-                        self.check::<F>(self.views[slot].floats(range, &mut scratch))?;
-                    fault.row += block.start;
-                    Some((slot, fault))
-                })
+    /// As [`Self::given`], one slot after another.
+    pub fn copy<'t, F: Precision>(
+        &self,
+        slots: &[usize],
+        rows: Range<usize>,
+        tile: &'t mut Tile<F>,
+    ) -> &'t mut [F] {
+        let width = self.task.width();
+        let (len, picked) = (
+            rows.len() * width,
+            self.picked.as_ref().map(|all| &all[rows.clone()]),
+        );
+        tile.values
+            .resize(tile.values.len().max(slots.len() * len), F::ZERO);
+        let values = &mut tile.values[..slots.len() * len];
+        let turned = self
+            .interleaved
+            .as_ref()
+            .and_then(|interleaved| match picked {
+                Some(picked) => {
+                    interleaved.copy(slots, picked.iter().map(|&row| row as usize), width, values)
+                }
+                None => interleaved.copy(slots, rows.clone(), width, values),
             });
-            faults.collect::<Vec<_>>()
-        });
-        chunks.into_iter().flatten().collect()
-    }
-
-    fn check<F: Precision>(&self, values: &[F]) -> Option<Fault> {
-        let width = self.task.width();
-        let outside = |low: f64, high: f64, rule| {
-            let at = F::first_outside(values, low, high)?;
-            Some(Fault {
-                row: at / width,
-                value: values[at].to_f64(),
-                rule,
-            })
-        };
-        let largest = -F::MIN.to_f64();
-        match (self.kind, self.task) {
-            (Kind::Probabilities, _) => outside(0.0, 1.0, "a probability must be from 0 to 1")
-                .or_else(|| {
-                    let unnormalized = || F::first_unnormalized(values, width, SLACK);
-                    let (row, value) = (width > 1).then(unnormalized)??;
-                    Some(Fault {
-                        row,
-                        value,
-                        rule: "a row of probabilities must sum to 1",
-                    })
-                }),
-            (Kind::Logits, Task::Binary) => {
-                outside(f64::NEG_INFINITY, f64::INFINITY, "a logit must be a number")
-            }
-            (Kind::Logits, _) => {
-                // Masked classes are the rare case, so one test clears most blocks.
-                outside(-largest, largest, "")?;
-                let (value, rule) = (f64::NEG_INFINITY, "a row needs one finite logit");
-                outside(value, largest, "a logit must be finite or minus infinity").or_else(|| {
-                    let masked = |row: &[F]| row.iter().all(|logit| logit.to_f64() == value);
-                    let row = values.chunks(width).position(masked)?;
-                    Some(Fault { row, value, rule })
-                })
-            }
-            _ => {
-                let largest = largest.min(limits::MAGNITUDE);
-                outside(
-                    -largest,
-                    largest,
-                    "a value must be finite, and within 1e90 of 0",
-                )
+        for (&slot, out) in slots
+            .iter()
+            .zip(values.chunks_mut(len))
+            .filter(|_| turned.is_none())
+        {
+            let view = &self.views[slot];
+            match picked {
+                Some(picked) => gather(view, picked, out, &mut tile.converted),
+                None => out.copy_from_slice(
+                    view.floats(rows.start * width..rows.end * width, &mut tile.converted),
+                ),
             }
         }
+        values
     }
 }
 
-struct Fault {
-    row: usize,
-    value: f64,
-    rule: &'static str,
+/// Copies some rows of a view, which rise.
+fn gather<F: Precision>(view: &AnyView<'_>, rows: &[u32], out: &mut [F], converted: &mut Vec<F>) {
+    let (first, last, width) = (
+        rows[0] as usize,
+        rows[rows.len() - 1] as usize,
+        out.len() / rows.len(),
+    );
+    let span = view.floats(first * width..(last + 1) * width, converted);
+    if width == 1 {
+        for (out, &row) in out.iter_mut().zip(rows) {
+            *out = span[row as usize - first];
+        }
+        return;
+    }
+    let mut done = 0;
+    for run in rows.chunk_by(|a, b| a + 1 == *b) {
+        let len = run.len() * width;
+        out[done..done + len].copy_from_slice(&span[(run[0] as usize - first) * width..][..len]);
+        done += len;
+    }
 }

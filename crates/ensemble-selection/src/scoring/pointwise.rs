@@ -1,23 +1,21 @@
 //! Objectives that add up one term for each value: log loss, and squared and absolute error.
 
 use std::iter::repeat_n;
-use std::sync::Arc;
+use std::ops::Range;
 
 use batchwise_tensor_core::kernels::blend::{Loss, Precision};
-use batchwise_tensor_core::parallel;
+use batchwise_tensor_core::simd::vectorize;
 
-use super::{Blend, Columns, Scorer};
+use super::{Blend, Columns, Layout, Reader, Scorer};
 use crate::{Error, Objective, Pool, Task};
+
+/// From offsets, a step, columns and any weights, to each column's total.
+type Kernel<'k, F> = dyn Fn(&[f64], f64, &[&[F]], &[f64]) -> Vec<f64> + Sync + 'k;
 
 pub(crate) struct Pointwise<'p, F> {
     pub loss: Loss,
-    pub models: usize,
     /// For log loss, only the true class's probability.
     pub columns: Columns<'p, F>,
-    /// What each value should be, or 0 for log loss.
-    pub targets: Arc<[f64]>,
-    /// The weight of each value's row.
-    pub weights: Option<Vec<f64>>,
     pub mean: Mean,
 }
 
@@ -36,118 +34,146 @@ impl Mean {
     }
 }
 
+/// What each value of a block of rows is measured against.
+#[derive(Default)]
+pub(crate) struct Frame<F> {
+    pub reader: Reader<F>,
+    pub targets: Vec<f64>,
+    /// Empty if every value counts alike.
+    pub weights: Vec<f64>,
+}
+
+/// The weights of a [`Frame`], as the kernels take them.
+pub(crate) fn if_any(weights: &[f64]) -> Option<&[f64]> {
+    (!weights.is_empty()).then_some(weights)
+}
+
 impl<'p, F: Precision> Pointwise<'p, F> {
-    pub fn new(pool: &'p Pool<'p>, objective: &Objective) -> Result<Self, Error> {
-        let (rows, task) = (pool.rows(), pool.task());
-        let loss = match objective {
-            Objective::LogLoss => Loss::Log,
-            Objective::Mae => Loss::Absolute,
-            _ => Loss::Square,
-        };
-        let (columns, targets): (_, Arc<[f64]>) = match (loss, task) {
-            (Loss::Log, _) => (true_class(pool)?, repeat_n(0.0, rows).collect()),
-            (_, Task::Multiclass(classes)) => {
-                let mut hot = vec![0.0; rows * classes];
-                (0..rows).for_each(|row| hot[row * classes + pool.class(row)] = 1.0);
-                (Columns::whole(&pool.outputs)?, hot.into())
-            }
-            _ => (Columns::whole(&pool.outputs)?, pool.targets.clone()),
-        };
-        let spread = |weights: &Vec<f64>| {
-            weights
-                .iter()
-                .flat_map(|&weight| repeat_n(weight, targets.len() / rows))
-                .collect()
+    /// As [`Columns::new`].
+    pub fn new(
+        pool: &'p Pool<'p>,
+        objective: &Objective,
+        passes: usize,
+        room: usize,
+    ) -> Result<Self, Error> {
+        let (loss, layout) = match objective {
+            Objective::LogLoss => (Loss::Log, Layout::TrueClass),
+            Objective::Mae => (Loss::Absolute, Layout::Whole),
+            _ => (Loss::Square, Layout::Whole),
         };
         // Two columns hold each error twice.
-        let repeats = if (loss, task) == (Loss::Square, Task::Multiclass(2)) {
+        let repeats = if (loss, pool.task()) == (Loss::Square, Task::Multiclass(2)) {
             2.0
         } else {
             1.0
         };
         Ok(Self {
             loss,
-            models: pool.outputs.models(),
-            columns,
-            weights: pool.weights.as_ref().map(spread),
-            targets,
+            columns: Columns::new(pool, layout, passes, room)?,
             mean: Mean {
                 divisor: repeats * pool.total_weight(),
                 root: matches!(objective, Objective::Rmse),
             },
         })
     }
-}
 
-fn true_class<'p, F: Precision>(pool: &Pool<'p>) -> Result<Columns<'p, F>, Error> {
-    let width = pool.task().width();
-    if width == 1 {
-        let flips: Vec<F> = pool
-            .targets
-            .iter()
-            .map(|class| F::from_f64(1.0 - class))
-            .collect();
-        return Columns::<F>::by_block(&pool.outputs, pool.rows(), |rows, values, out| {
-            for (value, &flip) in out.copy(values).iter_mut().zip(&flips[rows]) {
-                *value = F::from_f64((*value - flip).to_f64().abs());
-            }
-        });
+    /// Sets what each value of some rows should be, which is 0 for log loss, and its row's weight.
+    pub fn frame(&self, rows: Range<usize>, frame: &mut Frame<F>) {
+        let (pool, width) = (self.columns.pool, self.columns.width());
+        frame.weights.clear();
+        match pool.weights_of(rows.clone()) {
+            Some(weights) if width == 1 => frame.weights.extend_from_slice(weights),
+            Some(weights) => weights
+                .iter()
+                .for_each(|&weight| frame.weights.extend(repeat_n(weight, width))),
+            None => {}
+        }
+        if self.loss != Loss::Log && width == 1 {
+            return pool.targets.read(rows, &mut frame.targets);
+        }
+        frame.targets.clear();
+        frame.targets.resize(rows.len() * width, 0.0);
+        for (row, hot) in rows
+            .zip(frame.targets.chunks_mut(width))
+            .filter(|_| width > 1)
+        {
+            hot[pool.class(row)] = 1.0;
+        }
     }
-    let positions: Vec<usize> = (0..pool.rows())
-        .map(|row| row * width + pool.class(row))
-        .collect();
-    Columns::by_block(&pool.outputs, pool.rows(), |rows, values, out| {
-        let first = rows.start * width;
-        out.map(&positions[rows], |position| values[position - first]);
-    })
+
+    /// The total `loss` of the errors that `blend` would have after each of `slots` joined it.
+    pub fn totals(&self, loss: Loss, blend: &Blend, slots: &[usize], weight: f64) -> Vec<f64> {
+        let takes_logarithms = loss == Loss::Log && self.columns.pool.weights.is_some();
+        let kernel = |offsets: &[f64], step, columns: &[&[F]], weights: &[f64]| {
+            F::total_losses(loss, offsets, step, columns, if_any(weights))
+        };
+        self.add_up(
+            blend,
+            slots,
+            weight,
+            if takes_logarithms { 16 } else { 3 },
+            &kernel,
+        )
+    }
+
+    fn add_up(
+        &self,
+        blend: &Blend,
+        slots: &[usize],
+        weight: f64,
+        cost: usize,
+        kernel: &Kernel<'_, F>,
+    ) -> Vec<f64> {
+        let (pool, scale) = (self.columns.pool, blend.scale(weight));
+        let add =
+            |slots: &[usize], rows: Range<usize>, (frame, room): &mut (Frame<F>, Vec<f64>)| {
+                self.frame(rows.clone(), frame);
+                let Frame {
+                    reader,
+                    targets: offsets,
+                    weights,
+                } = frame;
+                let sums = self.columns.sums(blend, rows.clone(), reader, room);
+                vectorize(
+                    #[inline(always)]
+                    || {
+                        for (offset, sum) in offsets.iter_mut().zip(sums) {
+                            *offset = sum * scale - *offset;
+                        }
+                    },
+                );
+                self.columns.map(slots, rows, reader, |columns| {
+                    kernel(offsets, weight * scale, columns, weights)
+                })
+            };
+        self.columns.totals(slots, 0..pool.rows(), cost, add)
+    }
 }
 
 impl<F: Precision> Scorer for Pointwise<'_, F> {
-    fn len(&self) -> usize {
-        self.targets.len()
-    }
-
-    fn add(&self, sums: &mut [f64], slot: usize, weight: f64) {
-        F::add_scaled(sums, self.columns.get(slot), weight);
+    fn add(&self, blend: &mut Blend, slot: usize, weight: f64) {
+        self.columns.add(&mut blend.sums, slot, weight);
     }
 
     fn scores(&self, blend: &Blend, slots: &[usize], weight: f64) -> Result<Vec<f64>, Error> {
-        let (scale, sums) = (blend.scale(weight), blend.sums.iter().zip(&*self.targets));
-        let offsets: Vec<f64> = sums.map(|(sum, target)| sum * scale - target).collect();
-        let columns = self.columns.pick(slots.iter().copied());
-        let totals = total_losses(
-            self.loss,
-            &offsets,
-            weight * scale,
-            &columns,
-            self.weights.as_deref(),
-        );
-        Ok(totals
-            .into_iter()
-            .map(|total| self.mean.of(total))
-            .collect())
+        let totals = self.totals(self.loss, blend, slots, weight).into_iter();
+        Ok(totals.map(|total| self.mean.of(total)).collect())
     }
-}
 
-/// [`Precision::total_losses`], on threads if that pays.
-pub(crate) fn total_losses<F: Precision>(
-    loss: Loss,
-    offsets: &[f64],
-    step: f64,
-    columns: &[&[F]],
-    weights: Option<&[f64]>,
-) -> Vec<f64> {
-    let cost = offsets.len()
-        * if loss == Loss::Log && weights.is_some() {
-            16
-        } else {
-            3
-        };
-    // The kernel is fastest on columns in fours.
-    let chunk = match parallel::chunk_len(columns.len(), cost) {
-        few if columns.len() < 8 => few,
-        many => many.next_multiple_of(4),
-    };
-    let totals = |columns| F::total_losses(loss, offsets, step, columns, weights);
-    parallel::map(columns.chunks(chunk), totals).concat()
+    /// Only weighted log loss, which takes a logarithm a row, has a much quicker bound.
+    fn bounds(&self, blend: &Blend, slots: &[usize]) -> Option<Vec<f64>> {
+        if self.loss != Loss::Log || self.columns.pool.weights.is_none() {
+            return None;
+        }
+        // The margin is for the rounding of this total and of the candidates'.
+        let current = self.totals(Loss::Log, blend, &slots[..1], 0.0)[0] * (1.0 - 1e-12);
+        let changes = self
+            .add_up(blend, slots, 1.0, 3, &F::log_loss_floors)
+            .into_iter();
+        Some(
+            changes
+                .map(|change| self.mean.of(current + change))
+                .collect(),
+        )
+    }
 }

@@ -1,137 +1,156 @@
-//! ROC-AUC on columns that were split by class once.
+//! ROC-AUC, exactly or as a quick upper bound.
 
-use std::ops::Range;
+use batchwise_tensor_core::kernels::blend::Precision;
 
-use batchwise_tensor_core::kernels::blend::{Precision, RankBuffers, Side};
-use batchwise_tensor_core::parallel;
-use batchwise_tensor_core::simd::vectorize;
-
-use super::{Blend, Columns, Scorer};
+use super::contests::{Contest, Feed, Standing, Take, Tally, contests};
+use super::workers::Workers;
+use super::{Blend, Columns, Layout, Reader, Scorer};
 use crate::{Error, Pool};
 
 /// The cost of ranking one score.
 const COST: usize = 40;
+/// With fewer rows, a bound is neither close nor much quicker.
+const FEWEST_ROWS_TO_BOUND: usize = 512;
 
 pub(super) struct Ranks<'p, F> {
-    /// For each contest, the scores of its positive rows and then those of the others.
     columns: Columns<'p, F>,
     contests: Vec<Contest>,
-    /// The weight of each score's row, as a share of its side's.
-    weights: Option<Vec<f64>>,
+    workers: Workers<Buffers<F>>,
+    ranks_logits: bool,
 }
 
-/// One class against the rest.
-struct Contest {
-    scores: Range<usize>,
-    positives: usize,
+#[derive(Default)]
+struct Buffers<F> {
+    reader: Reader<F>,
+    sums: Vec<f64>,
+    block: Vec<F>,
+    /// A blend of several classes, one class after another.
+    by_class: Vec<F>,
+    tally: Tally<F>,
 }
 
 impl<'p, F: Precision> Ranks<'p, F> {
-    pub fn new(pool: &'p Pool<'p>) -> Result<Self, Error> {
-        let width = pool.task().width();
-        let counted: Vec<usize> = (0..pool.rows())
-            .filter(|&row| pool.weight(row) > 0.0)
-            .collect();
-        let mut present = vec![false; width.max(2)];
-        counted
-            .iter()
-            .for_each(|&row| present[pool.class(row)] = true);
-        let classes: Vec<usize> = (0..present.len()).filter(|&class| present[class]).collect();
-        if classes.len() < 2 {
-            return Err(Error::Unsupported {
-                what: "ROC-AUC".into(),
-                needs: "rows of at least two classes",
-            });
-        }
-        let (mut contests, mut positions) = (Vec::new(), Vec::new());
-        let mut weights = pool.weights.as_ref().map(|_| Vec::new());
-        for &class in &classes[usize::from(width == 1)..] {
-            let sides: (Vec<usize>, _) = counted.iter().partition(|&&row| pool.class(row) == class);
-            let scores = positions.len()..positions.len() + counted.len();
-            contests.push(Contest {
-                scores,
-                positives: sides.0.len(),
-            });
-            for rows in [sides.0, sides.1] {
-                positions.extend(
-                    rows.iter()
-                        .map(|row| (row * width + class.min(width - 1)) as u32),
-                );
-                if let Some(weights) = &mut weights {
-                    let total: f64 = rows.iter().map(|&row| pool.weight(row)).sum();
-                    weights.extend(rows.iter().map(|&row| pool.weight(row) / total));
-                }
-            }
-        }
-        let columns = Columns::by_model(&pool.outputs, positions.len(), |slot, scratch, out| {
-            let values = pool.outputs.read(slot, 0..pool.rows(), scratch);
-            out.map(&positions, |&position| values[position as usize]);
-        })?;
+    pub fn new(pool: &'p Pool<'p>, layout: Layout, rounds: usize) -> Result<Self, Error> {
+        let (rows, width) = (pool.rows(), pool.task().width());
+        let per_row = 4 * size_of::<F>() + 4 + if pool.weights.is_some() { 16 } else { 0 };
+        let bytes = rows * (per_row + if width > 1 { width * size_of::<F>() } else { 0 });
+        // A round's offsets take as much as an `f32` model, and each thread's counts a little more.
+        let (mut room, bytes) = (
+            pool.room().saturating_sub(4 * rows * width),
+            bytes + (rows * 16).min(1 << 19),
+        );
         Ok(Self {
-            columns,
-            contests,
-            weights,
+            contests: contests(pool)?,
+            workers: Workers::new(pool, &mut room, bytes, rows * width * COST),
+            columns: Columns::new(pool, layout, rounds, room)?,
+            ranks_logits: layout == Layout::AsGiven,
         })
     }
 
-    fn area(&self, contest: &Contest, scores: &[F], buffers: &mut RankBuffers<F>) -> f64 {
-        let weights = self
-            .weights
-            .as_ref()
-            .map(|weights| &weights[contest.scores.clone()]);
-        let [positives, negatives] =
-            [0..contest.positives, contest.positives..scores.len()].map(|range| Side {
-                scores: &scores[range.clone()],
-                weights: weights.map(|weights| &weights[range]),
-            });
-        let sizes = [positives, negatives].map(|side| side.scores.len() as f64);
-        let all = if weights.is_some() {
-            1.0
-        } else {
-            sizes[0] * sizes[1]
+    /// The mean area over the contests, once `slot` has joined `blend` with `weight`.
+    fn area(&self, blend: &Blend, slot: usize, weight: f64, buffers: &mut Buffers<F>) -> f64 {
+        let Buffers {
+            reader,
+            sums,
+            block,
+            by_class,
+            tally,
+        } = buffers;
+        let pool = self.columns.pool;
+        let mut blocks = |take: &mut Take<'_, F>| {
+            for rows in self.columns.blocks(0..pool.rows()) {
+                if blend.total == 0.0 {
+                    take(rows.clone(), self.columns.read(&[slot], rows, reader)[0]);
+                    continue;
+                }
+                let sums = self.columns.sums(blend, rows.clone(), reader, sums);
+                let values = self.columns.read(&[slot], rows.clone(), reader)[0];
+                block.resize(block.len().max(values.len()), F::ZERO);
+                F::mix(
+                    &mut block[..values.len()],
+                    sums,
+                    values,
+                    [weight, blend.total + weight],
+                );
+                take(rows, &block[..values.len()]);
+            }
         };
-        let in_order = if sizes[0] < sizes[1] {
-            all - F::pairs_below(positives, negatives, buffers)
-        } else {
-            F::pairs_below(negatives, positives, buffers)
+        tally.ranks.logits = self.ranks_logits;
+        self.mean(&mut blocks, by_class, &mut |index, scores| {
+            tally.area(pool, &self.contests[index], scores)
+        })
+    }
+
+    /// At least [`Self::area`] with weight 1.
+    fn ceiling(&self, blend: &[Standing], slot: usize, buffers: &mut Buffers<F>) -> f64 {
+        let Buffers {
+            reader,
+            by_class,
+            tally,
+            ..
+        } = buffers;
+        let (pool, rows) = (self.columns.pool, self.columns.pool.rows());
+        let mut blocks = |take: &mut Take<'_, F>| {
+            for rows in self.columns.blocks(0..rows) {
+                take(rows.clone(), self.columns.read(&[slot], rows, reader)[0]);
+            }
         };
-        (in_order / all).clamp(0.0, 1.0)
+        self.mean(&mut blocks, by_class, &mut |index, values| {
+            tally.ceiling(pool, &self.contests[index], &blend[index], values)
+        })
+    }
+
+    /// The mean of `measure` over the contests. It gets a contest's number, and its class's share of
+    /// what `blocks` gives.
+    fn mean(
+        &self,
+        blocks: &mut Feed<'_, F>,
+        by_class: &mut Vec<F>,
+        measure: &mut dyn FnMut(usize, &mut Feed<'_, F>) -> f64,
+    ) -> f64 {
+        let (rows, width) = (self.columns.pool.rows(), self.columns.width());
+        if width == 1 {
+            return measure(0, blocks);
+        }
+        by_class.resize(self.columns.len(), F::ZERO);
+        blocks(&mut |block, values| {
+            let lines: Vec<&[F]> = values.chunks_exact(width).collect();
+            F::transpose(&lines, 0..width, &mut by_class[block.start..], rows);
+        });
+        let measures = self.contests.iter().enumerate().map(|(index, contest)| {
+            measure(index, &mut |take| {
+                take(0..rows, &by_class[contest.class * rows..][..rows])
+            })
+        });
+        measures.sum::<f64>() / self.contests.len() as f64
     }
 }
 
 impl<F: Precision> Scorer for Ranks<'_, F> {
-    fn len(&self) -> usize {
-        self.columns.get(0).len()
-    }
-
-    fn add(&self, sums: &mut [f64], slot: usize, weight: f64) {
-        F::add_scaled(sums, self.columns.get(slot), weight);
+    fn add(&self, blend: &mut Blend, slot: usize, weight: f64) {
+        self.columns.add(&mut blend.sums, slot, weight);
     }
 
     fn scores(&self, blend: &Blend, slots: &[usize], weight: f64) -> Result<Vec<f64>, Error> {
-        let scale = blend.scale(weight);
-        let chunks = parallel::map_chunks(slots.len(), self.len() * COST, |chunk| {
-            let mut blended = vec![F::ZERO; self.contests[0].scores.len()];
-            let mut buffers = RankBuffers::default();
-            let mut area = |slot: usize, contest: &Contest| {
-                let sums = &blend.sums[contest.scores.clone()];
-                let values = &self.columns.get(slot)[contest.scores.clone()];
-                vectorize(
-                    #[inline(always)]
-                    || {
-                        for ((out, sum), value) in blended.iter_mut().zip(sums).zip(values) {
-                            *out = F::from_f64((sum + weight * value.to_f64()) * scale);
-                        }
-                    },
-                );
-                self.area(contest, &blended, &mut buffers)
-            };
-            let mean = |&slot: &usize| {
-                let areas = self.contests.iter().map(|contest| area(slot, contest));
-                areas.sum::<f64>() / self.contests.len() as f64
-            };
-            slots[chunk].iter().map(mean).collect::<Vec<_>>()
-        });
-        Ok(chunks.concat())
+        self.workers.map(slots, |slot, buffers| {
+            Ok(self.area(blend, slot, weight, buffers))
+        })
+    }
+
+    fn bounds(&self, blend: &Blend, slots: &[usize]) -> Option<Vec<f64>> {
+        let pool = self.columns.pool;
+        if pool.rows() < FEWEST_ROWS_TO_BOUND || blend.sums.is_empty() {
+            return None;
+        }
+        let blend: Vec<Standing> = self
+            .contests
+            .iter()
+            .map(|contest| contest.standing(pool, blend))
+            .collect();
+        self.workers
+            .map(slots, |slot, buffers| {
+                Ok(self.ceiling(&blend, slot, buffers))
+            })
+            .ok()
     }
 }

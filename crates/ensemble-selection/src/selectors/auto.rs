@@ -1,14 +1,14 @@
 use std::cmp::Ordering;
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
 use batchwise_tensor_core::Seed;
 use batchwise_tensor_core::kernels::blend::Precision;
 
 use super::search::{Path, Penalty, Search, loss};
 use super::{Selector, counts};
-use crate::ensemble::{members_of, score};
-use crate::pool::{Outputs, Scratch};
-use crate::scoring::{Judge, check_task};
+use crate::pool::{Outputs, Tile};
+use crate::scoring::{Judge, check_task, members_of};
 use crate::{Combiner, Ensemble, Error, Objective, Pool, Task};
 
 const PLAIN_ROUNDS: usize = 25;
@@ -81,7 +81,7 @@ impl Selector for AutoSelector {
             }
         }
         let history = [runs.plain.scores, runs.penalized.scores].concat();
-        Ensemble::assemble(&judge, &weights, Some(history))
+        Ensemble::assemble(judge, &weights, Some(history))
     }
 }
 
@@ -143,9 +143,13 @@ impl Runs {
 
 /// How many equally weighted rows would tell as much as the pool's.
 fn effective_rows(pool: &Pool<'_>) -> f64 {
+    let Some(weights) = &pool.weights else {
+        return pool.rows() as f64;
+    };
     let total = pool.total_weight();
-    (0..pool.rows())
-        .map(|row| (pool.weight(row) / total).powi(2))
+    weights
+        .iter()
+        .map(|weight| (weight / total).powi(2))
         .sum::<f64>()
         .recip()
 }
@@ -171,7 +175,7 @@ fn standard_error(judge: &Judge<'_>, weights: &[f64]) -> f64 {
     let (pool, members) = (judge.pool, members_of(weights));
     let squared_gap = |halving: u64| {
         let mut rng = Seed::new(0).split("halves", 0, halving).rng();
-        let sides: Vec<usize> = (0..pool.rows()).map(|_| rng.below(2)).collect();
+        let sides: Vec<u8> = (0..pool.rows()).map(|_| rng.below(2) as u8).collect();
         let [first, second] = [0, 1].map(|side| {
             let mut half = pool.clone();
             let weight = |row: usize| {
@@ -181,8 +185,9 @@ fn standard_error(judge: &Judge<'_>, weights: &[f64]) -> f64 {
                     0.0
                 }
             };
-            half.weights = Some((0..pool.rows()).map(weight).collect());
-            score(&half, Combiner::Mean, &members, judge.objective).ok()
+            half.weights = Some(Arc::new((0..pool.rows()).map(weight).collect()));
+            half.score_of_members(Combiner::Mean, &members, judge.objective)
+                .ok()
         });
         Some((first? - second?).powi(2)).filter(|gap| gap.is_finite())
     };
@@ -192,13 +197,13 @@ fn standard_error(judge: &Judge<'_>, weights: &[f64]) -> f64 {
 
 /// The slots that do not repeat an earlier one, in rising order.
 fn distinct<F: Precision>(outputs: &Outputs<'_>, scores: &[f64]) -> Vec<usize> {
-    let [mut left, mut right] = [Scratch::<F>::default(), Scratch::default()];
+    let [mut left, mut right] = [Tile::<F>::default(), Tile::default()];
     let mut compare = |a: usize, b: usize| {
         scores[a].total_cmp(&scores[b]).then_with(|| {
             let mut orders = outputs.blocks(0..outputs.rows).filter_map(|rows| {
                 outputs
-                    .read(a, rows.clone(), &mut left)
-                    .partial_cmp(outputs.read(b, rows, &mut right))
+                    .read(&[a], rows.clone(), &mut left)
+                    .partial_cmp(&outputs.read(&[b], rows, &mut right))
             });
             orders
                 .find(|order| order.is_ne())

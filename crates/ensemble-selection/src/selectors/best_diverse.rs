@@ -84,49 +84,44 @@ impl BestDiverseSelector {
 impl Selector for BestDiverseSelector {
     fn select(&self, pool: &Pool<'_>, objective: Objective) -> Result<Ensemble, Error> {
         let keep = self.keep.of(pool.models())?;
-        // Each step's working copy is freed before the next one is made.
-        let (eligible, ranked) = {
-            let judge = Judge::new(pool, &objective, 1)?;
-            let eligible = self.eligible(&judge)?;
-            (eligible.clone(), judge.ranked(eligible))
-        };
+        let judge = Judge::new(pool, &objective, 1)?;
+        let eligible = self.eligible(&judge)?;
+        let (ranked, singles) = (judge.ranked(eligible.clone()), judge.into_singles());
         let pairs = self
             .diversity
-            .lower_triangle(&pool.clone().with_models(eligible.clone()))?;
-        let places: Vec<usize> = ranked
-            .iter()
-            .map(|slot| eligible.partition_point(|other| other < slot))
-            .collect();
+            .lower_triangle(&pool.clone().with_models(&eligible))?;
+        let mut ranks = vec![0; ranked.len()];
+        for (rank, slot) in ranked.iter().enumerate() {
+            ranks[eligible.partition_point(|other| other < slot)] = rank;
+        }
         let direction = match self.diversity {
             Diversity::Disagreement => Direction::Maximize,
             _ => Direction::Minimize,
         };
-        let order = by_first_pair(ranked.len(), direction, |a, b| {
-            pairs[places[a].max(places[b])][places[a].min(places[b])]
-        });
+        let order = by_first_pair(&pairs, &ranks, direction);
         let kept = order.into_iter().take(keep).map(|rank| ranked[rank]);
         let weights = counts(pool.outputs.models(), kept);
-        Ensemble::assemble(&Judge::new(pool, &objective, 1)?, &weights, None)
+        Ensemble::assemble(Judge::knowing(pool, &objective, singles)?, &weights, None)
     }
 }
 
-/// `0..len` in the order of their first appearance among the sorted pairs. That is each one's
-/// best pair, so the pairs need no sorting.
-fn by_first_pair(
-    len: usize,
-    direction: Direction,
-    measure: impl Fn(usize, usize) -> f64,
-) -> Vec<usize> {
+/// The models' `ranks` in the order of their first appearance among the sorted pairs. That is each
+/// one's best pair, so the pairs need no sorting.
+fn by_first_pair(pairs: &[Vec<f64>], ranks: &[usize], direction: Direction) -> Vec<usize> {
     type Pair = (f64, [usize; 2]);
     let compare = |a: &Pair, b: &Pair| direction.best_first(a.0, b.0).then(a.1.cmp(&b.1));
-    let best_pair = |a: usize| {
-        let pairs = (0..len)
-            .filter(|&b| b != a)
-            .map(|b| (measure(a, b), [a.min(b), a.max(b)]));
-        pairs.min_by(compare).unwrap_or_default()
-    };
-    let best: Vec<Pair> = (0..len).map(best_pair).collect();
-    let mut order: Vec<usize> = (0..len).collect();
+    let mut best: Vec<Pair> = vec![(f64::NAN, [usize::MAX; 2]); ranks.len()];
+    for (i, (row, &a)) in pairs.iter().zip(ranks).enumerate() {
+        for (&measure, &b) in row[..i].iter().zip(ranks) {
+            let pair = (measure, [a.min(b), a.max(b)]);
+            for rank in [a, b] {
+                if compare(&pair, &best[rank]).is_lt() {
+                    best[rank] = pair;
+                }
+            }
+        }
+    }
+    let mut order: Vec<usize> = (0..ranks.len()).collect();
     order.sort_by(|&a, &b| compare(&best[a], &best[b]));
     order
 }

@@ -85,6 +85,6 @@ impl Selector for BestPerformanceSelector {
         let keep = self.keep.of(pool.models())?;
         let judge = Judge::new(pool, &objective, 1)?;
         let best = judge.ranked(judge.slots()).into_iter().take(keep);
-        Ensemble::assemble(&judge, &counts(pool.outputs.models(), best), None)
+        Ensemble::assemble(judge, &counts(pool.outputs.models(), best), None)
     }
 }

@@ -1,9 +1,10 @@
-use batchwise_tensor_core::kernels::blend::{Loss, Precision};
-use batchwise_tensor_core::{memory, parallel};
+use batchwise_tensor_core::kernels::blend::{Loss, Norm, Precision};
+use batchwise_tensor_core::memory;
 use ndarray::Array2;
 
-use crate::scoring::{Columns, residual_gram};
-use crate::{Error, Pool, Task, limits};
+use super::overlaps::{Overlap, overlaps};
+use crate::scoring::{Blend, Distances, Pointwise, Source};
+use crate::{Error, Objective, Pool, Task, limits};
 
 /// How unlike two models are. Row weights apply to each measure.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -45,7 +46,7 @@ impl Diversity {
         let mut values = memory::with_capacity(&[models, models])?;
         values.resize(models * models, f64::NAN);
         for (i, row) in self.lower_triangle(pool)?.into_iter().enumerate() {
-            for (j, value) in row.into_iter().enumerate() {
+            for (j, value) in row.into_iter().enumerate().take(i + 1) {
                 values[ids[i] * models + ids[j]] = value;
                 values[ids[j] * models + ids[i]] = value;
             }
@@ -53,7 +54,7 @@ impl Diversity {
         Ok(Array2::from_shape_vec((models, models), values).expect("the matrix is square"))
     }
 
-    /// Row `i` has the measure of slot `i` with slots `0..=i`.
+    /// Row `i` starts with the measure of slot `i` with slots `0..=i`.
     pub(super) fn lower_triangle(self, pool: &Pool<'_>) -> Result<Vec<Vec<f64>>, Error> {
         limits::check(
             "models to compare in pairs",
@@ -74,86 +75,96 @@ impl Diversity {
     }
 
     fn measure<F: Precision>(self, pool: &Pool<'_>) -> Result<Vec<Vec<f64>>, Error> {
-        let (outputs, task) = (&pool.outputs, pool.task());
-        let columns = match task {
-            Task::Regression => Columns::whole(outputs)?,
-            _ => Columns::<F>::by_block(outputs, pool.rows(), |rows, values, out| {
-                let mut classes = task.classes(values);
-                if self != Self::Disagreement {
-                    for (class, row) in classes.iter_mut().zip(rows) {
-                        *class = i64::from(*class as usize != pool.class(row));
-                    }
-                }
-                out.map(&classes, |&class| F::from_f64(class as f64));
-            })?,
-        };
-        let columns = columns.pick(0..outputs.models());
-        match (self, task) {
+        let total = pool.total_weight();
+        let mut sums = match (self, pool.task()) {
             (Self::Disagreement, Task::Regression) => {
-                Ok(differences(Loss::Absolute, &columns, pool))
+                distances(&residuals::<F>(pool)?, Norm::Absolute, false).rows
             }
-            (Self::Disagreement, _) => Ok(differences(Loss::Nonzero, &columns, pool)),
-            _ => self.of_errors(&columns, pool),
+            (_, Task::Regression) => return residual_correlations::<F>(pool),
+            (Self::Disagreement, _) => overlaps::<F>(pool, Overlap::Differ),
+            _ => overlaps::<F>(pool, Overlap::BothWrong),
+        };
+        sums.iter_mut().flatten().for_each(|sum| *sum /= total);
+        if matches!(self, Self::QStatistic | Self::ErrorCorrelation) {
+            let wrong: Vec<f64> = sums.iter().enumerate().map(|(i, row)| row[i]).collect();
+            for (i, row) in sums.iter_mut().enumerate() {
+                for (j, both) in row.iter_mut().enumerate() {
+                    *both = self.of_mistakes([wrong[i], wrong[j]], *both);
+                }
+            }
         }
+        Ok(sums)
     }
 
-    /// `columns` hold regression values, or 1 where a classifier is wrong.
-    fn of_errors<F: Precision>(
-        self,
-        columns: &[&[F]],
-        pool: &Pool<'_>,
-    ) -> Result<Vec<Vec<f64>>, Error> {
-        let (models, total, weights) =
-            (columns.len(), pool.total_weight(), pool.weights.as_deref());
-        let zeros = vec![0.0; pool.rows()];
-        let targets = if pool.task() == Task::Regression {
-            &pool.targets[..]
-        } else {
-            &zeros
-        };
-        let products = residual_gram::<F, f64>(columns, targets, weights)?;
-        let ones = vec![1.0; pool.rows()];
-        let target_sum = f64::total_losses(Loss::Product, &ones, 1.0, &[targets], weights)[0];
-        let sums = F::total_losses(Loss::Product, &ones, 1.0, columns, weights);
-        let mean = |i: usize| (sums[i] - target_sum) / total;
-        let both = |i: usize, j: usize| products[i * models + j] / total;
-        // Anything this small beside the mean square is rounding.
-        let variance = |i: usize| {
-            let variance = both(i, i) - mean(i).powi(2);
-            (variance > 1e-12 * both(i, i).abs()).then_some(variance)
-        };
-        let pair = |i: usize, j: usize| {
-            let covariance = both(i, j) - mean(i) * mean(j);
-            match (self, variance(i).zip(variance(j))) {
-                (Self::DoubleFault, _) => both(i, j).max(0.0),
-                (_, None) => f64::from(columns[i] == columns[j]),
-                (Self::QStatistic, _) => {
-                    let (only_i, only_j) = (mean(i) - both(i, j), mean(j) - both(i, j));
-                    let neither = 1.0 - mean(i) - only_j;
-                    (covariance / (both(i, j) * neither + only_i * only_j)).clamp(-1.0, 1.0)
-                }
-                (_, Some((left, right))) => {
-                    (covariance / left.sqrt() / right.sqrt()).clamp(-1.0, 1.0)
-                }
+    /// From the share of rows that each of two classifiers gets wrong, and that both do.
+    fn of_mistakes(self, wrong: [f64; 2], both: f64) -> f64 {
+        let covariance = both - wrong[0] * wrong[1];
+        match wrong.map(|share| variance(share, share)) {
+            [Some(_), Some(_)] if self == Self::QStatistic => {
+                let only = wrong.map(|share| share - both);
+                let neither = 1.0 - wrong[0] - only[1];
+                (covariance / (both * neither + only[0] * only[1])).clamp(-1.0, 1.0)
             }
-        };
-        Ok((0..models)
-            .map(|i| (0..=i).map(|j| pair(i, j)).collect())
-            .collect())
+            [Some(left), Some(right)] => correlation(covariance, left, right),
+            _ => f64::from(wrong == [both; 2]),
+        }
     }
 }
 
-/// The mean `loss` of the difference of each pair of columns.
-fn differences<F: Precision>(loss: Loss, columns: &[&[F]], pool: &Pool<'_>) -> Vec<Vec<f64>> {
-    let (total, weights) = (pool.total_weight(), pool.weights.as_deref());
-    let row = |i: usize| {
-        let ours: Vec<f64> = columns[i].iter().map(|value| value.to_f64()).collect();
-        let sums = F::total_losses(loss, &ours, -1.0, &columns[..=i], weights);
-        sums.into_iter().map(|sum| sum / total).collect()
+/// `None` if it is so small beside the mean square as to be rounding.
+fn variance(mean: f64, mean_square: f64) -> Option<f64> {
+    Some(mean_square - mean * mean).filter(|&variance| variance > 1e-12 * mean_square)
+}
+
+fn correlation(covariance: f64, left_variance: f64, right_variance: f64) -> f64 {
+    (covariance / left_variance.sqrt() / right_variance.sqrt()).clamp(-1.0, 1.0)
+}
+
+fn residuals<'p, F: Precision>(pool: &'p Pool<'p>) -> Result<Pointwise<'p, F>, Error> {
+    Pointwise::new(pool, &Objective::Rmse, 1, 0)
+}
+
+fn distances<F: Precision>(residuals: &Pointwise<'_, F>, norm: Norm, exact: bool) -> Distances {
+    let source = Source {
+        columns: &residuals.columns,
+        frame: &|rows, frame| residuals.frame(rows, frame),
     };
-    let cost = columns.len() * pool.rows() * 2;
-    parallel::map_chunks(columns.len(), cost, |rows| {
-        rows.map(row).collect::<Vec<Vec<f64>>>()
-    })
-    .concat()
+    Distances::of_all(&source, norm, residuals.columns.pool.outputs.slots(), exact)
+}
+
+fn residual_correlations<F: Precision>(pool: &Pool<'_>) -> Result<Vec<Vec<f64>>, Error> {
+    let (residuals, total) = (residuals::<F>(pool)?, pool.total_weight());
+    let sums = residuals.totals(
+        Loss::Signed,
+        &Blend::empty(pool),
+        &pool.outputs.slots(),
+        1.0,
+    );
+    let means: Vec<f64> = sums.into_iter().map(|sum| sum / total).collect();
+    let mut squares = distances(&residuals, Norm::Square, false);
+    // What varies in a model that is mostly bias needs every digit.
+    let biased = |(mean, square): (&f64, &f64)| mean * mean > 0.9 * square / total;
+    if squares.is_narrow() && means.iter().zip(&squares.to_targets).any(biased) {
+        squares = distances(&residuals, Norm::Square, true);
+    }
+    let Distances {
+        to_targets: own,
+        mut rows,
+        ..
+    } = squares;
+    let variances: Vec<_> = means
+        .iter()
+        .zip(&own)
+        .map(|(&mean, own)| variance(mean, own / total))
+        .collect();
+    for (i, row) in rows.iter_mut().enumerate() {
+        for (j, value) in row[..=i].iter_mut().enumerate() {
+            let covariance = (own[i] + own[j] - *value) / (2.0 * total) - means[i] * means[j];
+            *value = match variances[i].zip(variances[j]) {
+                Some((left, right)) => correlation(covariance, left, right),
+                None => f64::from(*value == 0.0),
+            };
+        }
+    }
+    Ok(rows)
 }

@@ -7,7 +7,7 @@ use batchwise_tensor_core::Seed;
 
 use super::search::{Path, Search};
 use super::{Keep, Selector, counts};
-use crate::sampling::{choose, share, stratified, take_evenly};
+use crate::sampling::{choose, share, sorted, stratified, take_evenly};
 use crate::scoring::Judge;
 use crate::{Ensemble, Error, Objective, Pool, limits};
 
@@ -182,9 +182,8 @@ impl<'c> GreedySelector<'c> {
         let mut narrowed = Cow::Borrowed(pool);
         if self.subsample < pool.rows() {
             let order = stratified(pool, Seed::new(self.seed).split("subsample", 0, 0))?;
-            let (mut rows, _) = take_evenly(order, self.subsample);
-            rows.sort_unstable();
-            narrowed = Cow::Owned(pool.clone().with_rows(rows)?);
+            let rows = take_evenly(order, self.subsample).0;
+            narrowed = Cow::Owned(pool.clone().with_rows(sorted(rows, pool.rows()))?);
         }
         if let Some(keep) = self.prune {
             let keep = keep.of(pool.models())?;
@@ -192,7 +191,7 @@ impl<'c> GreedySelector<'c> {
                 Judge::new(&narrowed, objective, 1).map(|judge| judge.ranked(judge.slots()))?;
             slots.truncate(keep);
             slots.sort_unstable();
-            narrowed = Cow::Owned(narrowed.into_owned().with_models(slots));
+            narrowed = Cow::Owned(narrowed.into_owned().with_models(&slots));
         }
         Ok(narrowed)
     }
@@ -251,10 +250,10 @@ impl Selector for GreedySelector<'_> {
         let judge = Judge::new(&narrowed, &objective, self.search.rounds * self.bags)?;
         let (weights, history) = self.weigh(&judge)?;
         if let Cow::Borrowed(_) = narrowed {
-            return Ensemble::assemble(&judge, &weights, Some(history));
+            return Ensemble::assemble(judge, &weights, Some(history));
         }
         drop(judge);
         let weights = pool.by_slot(&narrowed.by_id(&weights, 0.0));
-        Ensemble::assemble(&Judge::new(pool, &objective, 1)?, &weights, Some(history))
+        Ensemble::assemble(Judge::new(pool, &objective, 1)?, &weights, Some(history))
     }
 }

@@ -5,10 +5,12 @@ mod best_diverse;
 mod best_performance;
 mod diversity;
 mod greedy;
+mod overlaps;
 mod ranking;
 mod search;
 mod simplex;
 mod stacking;
+mod surfaces;
 
 pub use auto::AutoSelector;
 pub use best_diverse::BestDiverseSelector;
@@ -59,7 +61,7 @@ pub trait Selector {
         seed: u64,
     ) -> Result<CrossValidation, Error> {
         let select = |pool: &Pool<'_>| self.select(pool, objective.clone());
-        let run = if pool.outputs.is_f64() {
+        let run = if pool.outputs.blends_in_f64(&objective) {
             CrossValidation::run::<f64>
         } else {
             CrossValidation::run::<f32>

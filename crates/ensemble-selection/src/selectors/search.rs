@@ -4,8 +4,13 @@ use std::ops::ControlFlow;
 
 use batchwise_tensor_core::Direction;
 
-use crate::scoring::Judge;
+use crate::scoring::{Blend, Judge};
 use crate::{Error, Objective};
+
+/// Among fewer candidates, bounds cannot spare enough of them to pay.
+const FEWEST_TO_BOUND: usize = 12;
+/// The candidates with the best bounds, which are scored to set the bar for the others.
+const FIRST_SCORED: usize = 4;
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Search {
@@ -72,6 +77,7 @@ impl Search {
         starters.truncate(rounds - self.rounds);
         let (mut path, mut blend) = (Path::default(), judge.empty());
         let (mut tally, mut costs) = (Tally::default(), Vec::new());
+        let mut screen = Screen::default();
         while path.picks.len() < rounds && !path.stopped {
             if tally.members == self.max_members {
                 slots.retain(|&slot| blend.weight(slot) > 0.0);
@@ -79,28 +85,38 @@ impl Search {
             let tried = starters
                 .get(path.picks.len())
                 .map_or(&slots[..], std::slice::from_ref);
-            let scores = judge.scores(&blend, tried, 1.0)?;
             let after = |slot: usize| {
                 tally.with(
                     blend.weight(slot),
                     loss(judge.objective, judge.singles()[slot]),
                 )
             };
-            let cost = |(&slot, &score): (&usize, &f64)| match self.penalty {
+            let cost = |slot: usize, score: f64| match self.penalty {
                 Some(penalty) => penalty.apply(loss(judge.objective, score), after(slot)),
                 None => lower_is_better(judge.direction(), score),
             };
-            let tried_costs: Vec<f64> = tried.iter().zip(&scores).map(cost).collect();
+            let scores = match screen.bounds(judge, &blend, tried) {
+                Some(bounds) => self.contenders(judge, &blend, tried, &bounds, &cost)?,
+                None => judge.scores(&blend, tried, 1.0)?,
+            };
+            screen.learn(&scores);
+            let tried_costs: Vec<f64> = tried
+                .iter()
+                .zip(&scores)
+                .map(|(&slot, &score)| cost(slot, score))
+                .collect();
             let tied = self.tied_for_least(&tried_costs);
             let chosen = tied
                 .min_by_key(|&at| blend.weight(tried[at]) == 0.0)
                 .unwrap_or(0);
             tally = after(tried[chosen]);
-            judge.add(&mut blend, tried[chosen], 1.0);
             costs.push(tried_costs[chosen]);
             path.picks.push(tried[chosen]);
             path.scores.push(scores[chosen]);
             path.stopped = observe(&path).is_break();
+            if path.picks.len() < rounds && !path.stopped {
+                judge.add(&mut blend, tried[chosen], 1.0);
+            }
         }
         let shortest = starters.len().clamp(1, costs.len());
         path.best = shortest
@@ -111,15 +127,82 @@ impl Search {
         Ok(path)
     }
 
+    /// The scores of the slots whose bounds leave them a chance to win or tie, and NaN for the
+    /// others. `cost` never falls as a slot's score gets worse.
+    fn contenders(
+        &self,
+        judge: &Judge<'_>,
+        blend: &Blend,
+        slots: &[usize],
+        bounds: &[f64],
+        cost: &dyn Fn(usize, f64) -> f64,
+    ) -> Result<Vec<f64>, Error> {
+        // `max` turns a NaN, which rules out nothing, into the best of hopes.
+        let hope = |(&slot, &bound): (&usize, &f64)| cost(slot, bound).max(f64::NEG_INFINITY);
+        let hopes: Vec<f64> = slots.iter().zip(bounds).map(hope).collect();
+        let mut order: Vec<usize> = (0..slots.len()).collect();
+        order.sort_by(|&a, &b| hopes[a].total_cmp(&hopes[b]));
+        let (mut scores, mut least) = (vec![f64::NAN; slots.len()], f64::INFINITY);
+        let (mut waiting, mut most) = (&order[..], FIRST_SCORED);
+        loop {
+            let hopeful = waiting
+                .iter()
+                .take(most)
+                .take_while(|&&at| hopes[at] <= self.reach(least));
+            let batch: Vec<usize> = hopeful.map(|&at| slots[at]).collect();
+            if batch.is_empty() {
+                return Ok(scores);
+            }
+            for (&at, score) in waiting.iter().zip(judge.scores(blend, &batch, 1.0)?) {
+                (scores[at], least) = (score, least.min(cost(slots[at], score)));
+            }
+            (waiting, most) = (&waiting[batch.len()..], 4 * most);
+        }
+    }
+
+    /// The highest cost that ties with `least`.
+    fn reach(&self, least: f64) -> f64 {
+        if least.is_finite() {
+            least + self.tolerance * least.abs()
+        } else {
+            least
+        }
+    }
+
     /// The positions of the costs within the tolerance of the least. NaN is never among them.
     fn tied_for_least(&self, costs: &[f64]) -> impl Iterator<Item = usize> {
-        let least = costs.iter().copied().fold(f64::INFINITY, f64::min);
-        let slack = if least.is_finite() {
-            self.tolerance * least.abs()
-        } else {
-            0.0
-        };
-        (0..costs.len()).filter(move |&at| costs[at] <= least + slack)
+        let reach = self.reach(costs.iter().copied().fold(f64::INFINITY, f64::min));
+        (0..costs.len()).filter(move |&at| costs[at] <= reach)
+    }
+}
+
+/// Decides in which rounds to ask for bounds. Among ties or near twins they rule out too few
+/// candidates, so each failure earns a longer rest.
+#[derive(Default)]
+struct Screen {
+    asked: bool,
+    rest: usize,
+    resting: usize,
+}
+
+impl Screen {
+    fn bounds(&mut self, judge: &Judge<'_>, blend: &Blend, slots: &[usize]) -> Option<Vec<f64>> {
+        let ready = self.resting == 0 && slots.len() >= FEWEST_TO_BOUND;
+        let bounds = ready.then(|| judge.bounds(blend, slots)).flatten();
+        (self.asked, self.resting) = (bounds.is_some(), self.resting.saturating_sub(1));
+        bounds
+    }
+
+    fn learn(&mut self, scores: &[f64]) {
+        if self.asked {
+            let spared = scores.iter().filter(|score| score.is_nan()).count();
+            self.rest = if 3 * spared < scores.len() {
+                2 * self.rest + 2
+            } else {
+                0
+            };
+            self.resting = self.rest;
+        }
     }
 }
 

@@ -1,11 +1,14 @@
-use batchwise_tensor_core::kernels::blend::{Loss, Precision, SMALLEST_PROBABILITY};
+use batchwise_tensor_core::kernels::blend::Precision;
 
-use super::{Selector, counts, simplex};
-use crate::scoring::{Judge, Pointwise, check_task, residual_gram, total_losses};
+use super::surfaces::{Likelihood, Surface};
+use super::{Selector, simplex};
+use crate::scoring::{Judge, Squares, check_task};
 use crate::{Ensemble, Error, Objective, Pool};
 
 /// Steps stop once the loss is provably within this share of the least.
 const TOLERANCE: f64 = 1e-9;
+/// A move within a step has to be worth more than rounding, as a share of the loss.
+const SLOPE_TOLERANCE: f64 = 1e-12;
 const MOST_STEPS: usize = 100;
 /// The fewest models that a step may bring in.
 const NEWCOMERS: usize = 24;
@@ -48,136 +51,82 @@ impl Selector for StackingSelector {
             });
         }
         check_task(&objective, pool.task())?;
-        let (weights, history) = if pool.outputs.is_f64() {
-            descend(&Pointwise::<f64>::new(pool, &objective)?)?
+        if pool.outputs.is_f64() {
+            stack::<f64>(pool, &objective)
         } else {
-            descend(&Pointwise::<f32>::new(pool, &objective)?)?
-        };
-        Ensemble::assemble(&Judge::new(pool, &objective, 1)?, &weights, Some(history))
+            stack::<f32>(pool, &objective)
+        }
     }
 }
 
-/// Weights by slot, their blend, and its total loss.
+fn stack<F: Precision>(pool: &Pool<'_>, objective: &Objective) -> Result<Ensemble, Error> {
+    if let Objective::LogLoss = objective {
+        let surface = Likelihood::<F>::new(pool)?;
+        let (weights, history) = descend(&surface);
+        return Ensemble::assemble(
+            Judge::with(pool, objective, surface.terms)?,
+            &weights,
+            Some(history),
+        );
+    }
+    let surface = Squares::<F>::new(pool, objective, 1)?;
+    let (weights, history) = descend(&surface);
+    Ensemble::assemble(
+        Judge::with(pool, objective, surface)?,
+        &weights,
+        Some(history),
+    )
+}
+
+/// Weights by slot, and their total loss.
 struct Point {
     weights: Vec<f64>,
-    blend: Vec<f64>,
     loss: f64,
 }
 
 impl Point {
-    fn new<F: Precision>(terms: &Pointwise<'_, F>, weights: Vec<f64>) -> Self {
-        let mut blend = vec![0.0; terms.targets.len()];
-        for (slot, &weight) in weights
-            .iter()
-            .enumerate()
-            .filter(|(_, weight)| **weight > 0.0)
-        {
-            F::add_scaled(&mut blend, terms.columns.get(slot), weight);
-        }
-        let loss = losses(terms, &[&blend])[0];
+    fn new(surface: &dyn Surface, weights: Vec<f64>) -> Self {
         Self {
+            loss: surface.loss(&weights),
             weights,
-            blend,
-            loss,
         }
     }
 
-    fn toward<F: Precision>(&self, terms: &Pointwise<'_, F>, goal: &[f64], step: f64) -> Self {
+    fn toward(&self, surface: &dyn Surface, goal: &[f64], step: f64) -> Self {
         let between = |(ours, goal): (&f64, &f64)| (1.0 - step) * ours + step * goal;
-        Self::new(terms, self.weights.iter().zip(goal).map(between).collect())
+        Self::new(
+            surface,
+            self.weights.iter().zip(goal).map(between).collect(),
+        )
     }
-}
-
-fn losses<F, T: Precision>(terms: &Pointwise<'_, F>, columns: &[&[T]]) -> Vec<f64> {
-    let offsets: Vec<f64> = terms.targets.iter().map(|target| -target).collect();
-    total_losses(terms.loss, &offsets, 1.0, columns, terms.weights.as_deref())
 }
 
 /// The weights by slot, and the score after each step.
-fn descend<F: Precision>(terms: &Pointwise<'_, F>) -> Result<(Vec<f64>, Vec<f64>), Error> {
-    let mut point = start(terms);
-    let mut history = vec![terms.mean.of(point.loss)];
+fn descend(surface: &dyn Surface) -> (Vec<f64>, Vec<f64>) {
+    let mut point = Point::new(surface, surface.best_single());
+    if let Some(helpers) = surface.helpers(&point.weights) {
+        let mut mixes = [1e-1, 1e-3, 1e-6]
+            .into_iter()
+            .map(|step| point.toward(surface, &helpers, step));
+        point = mixes.find(|mixed| mixed.loss < point.loss).unwrap_or(point);
+    }
+    let mut history = vec![surface.score(point.loss)];
     for _ in 0..MOST_STEPS {
-        let Some(goal) = newton_goal(terms, &point)? else {
-            break;
-        };
-        let Some(next) = advance(terms, &point, Point::new(terms, goal)) else {
+        let Some(next) =
+            newton_goal(surface, &point).and_then(|goal| advance(surface, &point, goal))
+        else {
             break;
         };
         point = next;
-        history.push(terms.mean.of(point.loss));
+        history.push(surface.score(point.loss));
     }
-    Ok((point.weights, history))
-}
-
-/// The best single model. For log loss, a little of others is mixed in for the rows that it rules
-/// out, since the clip leaves those rows without a slope.
-fn start<F: Precision>(terms: &Pointwise<'_, F>) -> Point {
-    let columns = terms.columns.pick(0..terms.models);
-    let lowest = |of: &dyn Fn(usize) -> f64| {
-        (0..terms.models).fold(0, |a, b| if of(b) < of(a) { b } else { a })
-    };
-    let singles = losses(terms, &columns);
-    let best = Point::new(terms, counts(terms.models, [lowest(&|slot| singles[slot])]));
-    if terms.loss != Loss::Log {
-        return best;
-    }
-    let (mut covered, mut helpers) = (best.blend.clone(), Vec::new());
-    for row in 0..covered.len() {
-        if covered[row] < 1e-4
-            && terms
-                .weights
-                .as_ref()
-                .is_none_or(|weights| weights[row] > 0.0)
-        {
-            let helper = lowest(&|slot| -columns[slot][row].to_f64());
-            if columns[helper][row].to_f64() > 10.0 * covered[row] {
-                F::add_scaled(&mut covered, columns[helper], 1.0);
-                helpers.push(helper);
-            }
-        }
-    }
-    if helpers.is_empty() {
-        return best;
-    }
-    let mut goal = counts(terms.models, helpers.iter().copied());
-    goal.iter_mut()
-        .for_each(|count| *count /= helpers.len() as f64);
-    let mut mixes = [1e-1, 1e-3, 1e-6]
-        .into_iter()
-        .map(|step| best.toward(terms, &goal, step));
-    mixes.find(|mixed| mixed.loss < best.loss).unwrap_or(best)
+    (point.weights, history)
 }
 
 /// The minimum of the loss's quadratic model, over the members and the most promising others.
 /// `None` if `point` is as good as any.
-fn newton_goal<F: Precision>(
-    terms: &Pointwise<'_, F>,
-    point: &Point,
-) -> Result<Option<Vec<f64>>, Error> {
-    // Near q, -ln p is (p - 2q)^2 / 2q^2 and a constant, so both losses are least squares.
-    let weight = |at: usize| terms.weights.as_ref().map_or(1.0, |weights| weights[at]);
-    let (targets, weights) = if terms.loss == Loss::Log {
-        let curvature = |(at, &q): (usize, &f64)| {
-            if q > SMALLEST_PROBABILITY {
-                weight(at) / (2.0 * q * q)
-            } else {
-                0.0
-            }
-        };
-        let weights: Vec<f64> = point.blend.iter().enumerate().map(curvature).collect();
-        (point.blend.iter().map(|q| 2.0 * q).collect(), Some(weights))
-    } else {
-        (terms.targets.to_vec(), terms.weights.clone())
-    };
-    let residuals: Vec<f64> = point
-        .blend
-        .iter()
-        .zip(&targets)
-        .map(|(q, y)| q - y)
-        .collect();
-    let columns = terms.columns.pick(0..terms.models);
-    let slopes = total_losses(Loss::Product, &residuals, 2.0, &columns, weights.as_deref());
+fn newton_goal(surface: &dyn Surface, point: &Point) -> Option<Vec<f64>> {
+    let (slopes, models) = (surface.slopes(&point.weights), point.weights.len());
     let level: f64 = slopes
         .iter()
         .zip(&point.weights)
@@ -185,49 +134,44 @@ fn newton_goal<F: Precision>(
         .sum();
 
     // By convexity, no weights can gain more than the steepest slope promises.
-    let mut others: Vec<usize> = (0..terms.models).collect();
+    let mut others: Vec<usize> = (0..models).collect();
     others.retain(|&slot| level - slopes[slot] > TOLERANCE * point.loss);
     if others.is_empty() {
-        return Ok(None);
+        return None;
     }
     others.retain(|&slot| point.weights[slot] == 0.0);
     others.sort_by(|&a, &b| slopes[a].total_cmp(&slopes[b]));
-    let mut active: Vec<usize> = (0..terms.models)
+    let mut active: Vec<usize> = (0..models)
         .filter(|&slot| point.weights[slot] > 0.0)
         .collect();
     active.extend(others.into_iter().take(NEWCOMERS.max(2 * active.len())));
     active.sort_unstable();
 
-    let columns = terms.columns.pick(active.iter().copied());
-    let gram = residual_gram::<F, f64>(&columns, &targets, weights.as_deref())?;
-    let mut solved: Vec<f64> = active.iter().map(|&slot| point.weights[slot]).collect();
-    simplex::minimize(&gram, &mut solved);
-    let mut goal = vec![0.0; terms.models];
+    let pick = |values: &[f64]| active.iter().map(|&slot| values[slot]).collect::<Vec<_>>();
+    let (distances, mut solved) = (
+        surface.distances(&point.weights, &active),
+        pick(&point.weights),
+    );
+    simplex::minimize(
+        &distances,
+        pick(&slopes),
+        SLOPE_TOLERANCE * point.loss,
+        &mut solved,
+    );
+    let mut goal = vec![0.0; models];
     active
-        .into_iter()
+        .iter()
         .zip(solved)
-        .for_each(|(slot, weight)| goal[slot] = weight);
-    Ok(Some(goal))
+        .for_each(|(&slot, weight)| goal[slot] = weight);
+    Some(goal)
 }
 
 /// The longest step towards `goal` that lowers the loss, if any does.
-fn advance<F: Precision>(terms: &Pointwise<'_, F>, from: &Point, goal: Point) -> Option<Point> {
-    let improves = |to: &Point| to.loss < from.loss * (1.0 - 1e-14);
-    // A probability that falls far in one step takes many to come back, as each only doubles it.
-    let counted = |at: usize| {
-        terms
-            .weights
-            .as_ref()
-            .is_none_or(|weights| weights[at] > 0.0)
-    };
-    let plunges = terms.loss == Loss::Log
-        && (0..from.blend.len()).any(|at| goal.blend[at] < 0.01 * from.blend[at] && counted(at));
-    if !plunges && improves(&goal) {
-        return Some(goal);
-    }
-    let steps = std::iter::successors(Some(0.8), |step| Some(step / 4.0));
-    steps
-        .take(8)
-        .map(|step| from.toward(terms, &goal.weights, step))
-        .find(improves)
+fn advance(surface: &dyn Surface, from: &Point, goal: Vec<f64>) -> Option<Point> {
+    let whole = (!surface.plunges(&from.weights, &goal)).then(|| Point::new(surface, goal.clone()));
+    let steps = std::iter::successors(Some(0.8), |step| Some(step / 4.0)).take(8);
+    let mut tries = whole
+        .into_iter()
+        .chain(steps.map(|step| from.toward(surface, &goal, step)));
+    tries.find(|to| to.loss < from.loss * (1.0 - 1e-14))
 }

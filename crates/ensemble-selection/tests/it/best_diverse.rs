@@ -1,3 +1,5 @@
+use batchwise_ensemble_selection::ndarray::ArrayView1;
+
 use crate::fixtures::*;
 
 #[test]
@@ -32,6 +34,49 @@ fn measures_match_their_formulas() -> Outcome {
         1e-12,
     );
     assert_fails(Diversity::QStatistic.matrix(&pool), "needs classifiers");
+    Ok(())
+}
+
+#[test]
+fn every_pair_of_a_large_pool_matches_a_plain_count() -> Outcome {
+    let (models, rows) = (19, 4200);
+    let plain = Data::<f32>::new(Task::Multiclass(5), models, rows, 2);
+    let highest =
+        |row: ArrayView1<f32>| (0..5).fold(0, |a, b| if row[b] > row[a] { b } else { a }) as i64;
+    let classes = plain.predictions.map_axis(Axis(2), highest);
+    for data in [plain.clone(), plain.weighted()] {
+        let weights = data.weights.clone().unwrap_or(vec![1.0; rows]);
+        let share = |counts: &dyn Fn(usize) -> bool| {
+            let counted = (0..rows).filter(|&row| counts(row)).map(|row| weights[row]);
+            counted.sum::<f64>() / weights.iter().sum::<f64>()
+        };
+        let differ = Diversity::Disagreement.matrix(&data.pool())?;
+        let both_wrong = Diversity::DoubleFault.matrix(&data.pool())?;
+        for (a, b) in (0..models).map(|a| (a, a * 7 % models)) {
+            let wrong = |model, row| classes[[model, row]] != data.targets[row];
+            assert_eq!(
+                differ[[a, b]],
+                share(&|row| classes[[a, row]] != classes[[b, row]])
+            );
+            assert_eq!(
+                both_wrong[[a, b]],
+                share(&|row| wrong(a, row) && wrong(b, row))
+            );
+        }
+    }
+
+    // More models than one pass takes, and too few rows to share out.
+    let (models, rows) = (400, 300);
+    let data = Data::<f32>::new(Task::Regression, models, rows, 2);
+    let gaps = Diversity::Disagreement.matrix(&data.pool())?;
+    for (a, b) in (0..models).map(|a| (a, a * 37 % models)) {
+        let gap = |row| f64::from(data.predictions[[a, row]] - data.predictions[[b, row]]).abs();
+        assert_close(
+            &[gaps[[a, b]]],
+            &[(0..rows).map(gap).sum::<f64>() / rows as f64],
+            1e-6,
+        );
+    }
     Ok(())
 }
 

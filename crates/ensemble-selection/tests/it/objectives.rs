@@ -232,3 +232,164 @@ fn a_custom_objectives_error_passes_through_and_nan_ranks_last() -> Outcome {
     );
     Ok(())
 }
+
+#[test]
+fn a_custom_objectives_error_names_the_model() -> Outcome {
+    let predictions = [[f64::NAN], [1.0], [2.0], [4.0]];
+    let pool = Pool::builder()
+        .names(["a", "b", "c", "d"])
+        .skip_invalid()
+        .regression(&predictions, [0.0])?;
+    for (refused, words) in [
+        (2.0, r#""picky" failed on model 2 ("c"): undefined"#),
+        (
+            2.5,
+            r#""picky" failed on a blend that model 3 ("d") joined: undefined"#,
+        ),
+    ] {
+        let picky = Objective::from_fn("picky", Direction::Minimize, move |trial| {
+            match trial.predictions[[0, 0]] {
+                value if value == refused => Err("undefined".into()),
+                value => Ok(value),
+            }
+        });
+        assert_fails(GreedySelector::new().select(&pool, picky), words);
+    }
+    Ok(())
+}
+
+/// ROC-AUC of class 1 by sorting, for unweighted rows.
+fn sorted_area(scores: impl Iterator<Item = f64>, targets: &[f64]) -> f64 {
+    let mut sides = [Vec::new(), Vec::new()];
+    scores
+        .zip(targets)
+        .for_each(|(score, &class)| sides[usize::from(class == 1.0)].push(score));
+    let [mut negatives, positives] = sides;
+    negatives.sort_by(f64::total_cmp);
+    let twice =
+        |&x: &f64| negatives.partition_point(|&y| y < x) + negatives.partition_point(|&y| y <= x);
+    positives.iter().map(twice).sum::<usize>() as f64
+        / (2 * negatives.len() * positives.len()) as f64
+}
+
+#[test]
+fn ruling_out_candidates_by_bounds_keeps_the_picks() -> Outcome {
+    let area = Objective::from_fn("area", Direction::Maximize, |trial| {
+        Ok(sorted_area(
+            trial.predictions.iter().copied(),
+            trial.targets,
+        ))
+    });
+    let mut data = Data::<f64>::new(Task::Binary, 30, 700, 1);
+    for _ in ["as drawn", "tied"] {
+        let [fast, exact] = [Objective::RocAuc, area.clone()].map(|objective| {
+            GreedySelector::new()
+                .rounds(12)
+                .select(&data.pool(), objective)
+                .unwrap()
+        });
+        assert_eq!(fast.weights(), exact.weights());
+        assert_close(fast.history(), exact.history(), 1e-12);
+        data.predictions
+            .mapv_inplace(|chance| (chance * 8.0).round() / 8.0);
+    }
+
+    // Fewer than 12 candidates are all scored, and a copy never wins a tie.
+    for (task, objective) in [
+        (Task::Multiclass(3), Objective::RocAuc),
+        (Task::Binary, Objective::LogLoss),
+    ] {
+        let mut data = Data::<f32>::new(task, 11, 600, 2).weighted();
+        let expected = GreedySelector::new()
+            .rounds(15)
+            .select(&data.pool(), objective.clone())?;
+        data.predictions = data
+            .predictions
+            .select(Axis(0), &[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 2, 2]);
+        let bounded = GreedySelector::new()
+            .rounds(15)
+            .select(&data.pool(), objective)?;
+        assert_eq!(&bounded.weights()[..11], expected.weights());
+    }
+    Ok(())
+}
+
+#[test]
+fn confident_logits_are_told_apart() -> Outcome {
+    let targets = [0, 0, 1, 1];
+    let logits = array![
+        [18.0f32, 20.0, 22.0, 25.0],
+        [21.0, 19.0, 24.0, 23.0],
+        [-900.0, 40.0, 900.0, f32::INFINITY]
+    ];
+    let pool = Pool::binary(Logits(&logits), targets)?;
+    assert_eq!(pool.scores(Objective::RocAuc)?, [1.0; 3]);
+    assert_close(&pool.scores(Objective::LogLoss)?[..2], &[9.5, 10.0], 1e-6);
+    assert_eq!(
+        Ensemble::new(&pool, &[0.0, 0.0, 1.0], Objective::RocAuc)?.score(),
+        1.0
+    );
+
+    let of_two = Array3::from_shape_fn((2, 4, 2), |(model, row, class)| {
+        logits[[model, row]] * class as f32
+    });
+    let area = Objective::from_fn("area", Direction::Maximize, |trial| {
+        Ok(sorted_area(
+            trial
+                .predictions
+                .column(trial.predictions.ncols() - 1)
+                .iter()
+                .copied(),
+            trial.targets,
+        ))
+    });
+    for pool in [
+        Pool::binary(Logits(logits.slice(s![..2, ..])), targets)?,
+        Pool::multiclass(Logits(&of_two), targets)?,
+    ] {
+        for objective in [Objective::RocAuc, area.clone()] {
+            let greedy = GreedySelector::new().rounds(3);
+            assert_eq!(greedy.select(&pool, objective.clone())?.history(), [1.0; 3]);
+            assert_eq!(
+                greedy.cross_validate(&pool, objective.clone(), 2, 0)?.score,
+                1.0
+            );
+            let both = Ensemble::new(&pool, &[1.0, 1.0], objective.clone())?;
+            assert_eq!((both.score(), both.evaluate(&pool, objective)?), (1.0, 1.0));
+        }
+        let lacking = |a: f64, b: f64| -((-a).exp().midpoint((-b).exp())).ln();
+        let loss = Ensemble::new(&pool, &[1.0, 1.0], Objective::LogLoss)?.score();
+        assert_close(
+            &[loss],
+            &[(lacking(18.0, 21.0) + lacking(20.0, 19.0)) / 4.0],
+            1e-6,
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn squared_error_survives_a_model_that_starts_well_and_goes_wild() -> Outcome {
+    let mut data = Data::<f32>::new(Task::Regression, 70, 7500, 4);
+    for (row, &target) in data.targets.iter().enumerate() {
+        data.predictions[[5, row]] = if row < 1000 { target as f32 } else { 1e9 };
+    }
+    let [fast, exact] = [Objective::Rmse, plain(&Objective::Rmse)].map(|objective| {
+        GreedySelector::new()
+            .rounds(4)
+            .select(&data.pool(), objective)
+            .unwrap()
+    });
+    assert_eq!(fast.weights(), exact.weights());
+    assert_close(fast.history(), exact.history(), 1e-6);
+    Ok(())
+}
+
+#[test]
+fn distances_that_are_fetched_late_give_the_same_picks() -> Outcome {
+    assert_follows_definition(
+        &Data::<f64>::new(Task::Regression, 150, 300, 5).pool(),
+        Objective::Rmse,
+        60,
+    )
+}

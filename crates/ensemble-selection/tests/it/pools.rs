@@ -10,6 +10,11 @@ fn every_form_and_layout_gives_one_result() -> Outcome {
     column_major.assign(stacked);
     let mut spaced = Array3::from_elem((9, 80, 3), f32::NAN);
     spaced.slice_mut(s![.., ..;-2, ..]).assign(stacked);
+    let by_row = stacked
+        .view()
+        .permuted_axes(vec![1, 0, 2])
+        .as_standard_layout()
+        .into_owned();
     let views: Vec<_> = stacked.outer_iter().collect();
     let owned: Vec<_> = column_major
         .outer_iter()
@@ -19,6 +24,10 @@ fn every_form_and_layout_gives_one_result() -> Outcome {
     let pools = [
         Pool::multiclass(Probabilities(&column_major), targets)?,
         Pool::multiclass(Probabilities(spaced.slice(s![.., ..;-2, ..])), targets)?,
+        Pool::multiclass(
+            Probabilities(by_row.view().permuted_axes(vec![1, 0, 2])),
+            targets,
+        )?,
         Pool::multiclass(Probabilities(&views), targets)?,
         Pool::multiclass(Probabilities(&owned[..]), targets)?,
         Pool::multiclass(Probabilities(&borrowed), targets)?,
@@ -31,6 +40,35 @@ fn every_form_and_layout_gives_one_result() -> Outcome {
         }
         assert_eq!(expected.predict(&column_major)?, expected.predict(&views)?);
     }
+    Ok(())
+}
+
+/// These pools are too large for a whole working copy, so some rows are read again each round.
+#[test]
+fn columns_of_a_table_give_the_result_of_rows() -> Outcome {
+    let rows = Data::<f32>::new(Task::Binary, 9, 120_000, 1);
+    let mut columns = rows.clone();
+    columns.predictions = ArrayD::zeros(rows.predictions.raw_dim().f());
+    columns.predictions.assign(&rows.predictions);
+    let greedy = GreedySelector::new().rounds(3);
+    for objective in [Objective::LogLoss, Objective::Accuracy] {
+        let ensemble = greedy.select(&columns.pool(), objective.clone())?;
+        assert_eq!(ensemble, greedy.select(&rows.pool(), objective)?);
+        let is_final = |score: &f64| (score - ensemble.score()).abs() < 1e-7;
+        assert!(ensemble.history().iter().any(is_final), "{ensemble:?}");
+        let members = ensemble.members();
+        assert_eq!(
+            ensemble.predict(&columns.predictions)?,
+            ensemble.predict_members(&rows.predictions.select(Axis(0), members))?
+        );
+    }
+    let sampled = greedy.subsample(500).prune(0.7);
+    assert_eq!(
+        sampled.select(&columns.pool(), Objective::RocAuc)?,
+        sampled.select(&rows.pool(), Objective::RocAuc)?
+    );
+    columns.predictions[[7, 100_001]] = 2.0;
+    assert_fails(columns.try_pool(), "model 7 gives 2.0 in row 100001");
     Ok(())
 }
 

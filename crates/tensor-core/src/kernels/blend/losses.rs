@@ -7,6 +7,7 @@ use fearless_simd_macros::simd;
 
 use super::{LANES, padded, widen};
 use crate::kernels::math::{Real, ln_normal};
+use crate::memory::prefetch;
 
 /// Where [`Loss::Log`] clips a probability.
 pub const SMALLEST_PROBABILITY: f64 = 1e-15;
@@ -24,8 +25,8 @@ pub enum Loss {
     Absolute,
     /// `(a + b)^2`.
     Square,
-    /// 1 unless `a + b` is 0.
-    Nonzero,
+    /// `a + b`.
+    Signed,
     /// `a * b`.
     Product,
 }
@@ -49,29 +50,33 @@ pub(super) fn totals<S: Simd, F: Real>(
     assert!(blend.weights.is_none_or(|weights| weights.len() == len));
     let mut totals = Vec::with_capacity(columns.len());
     let (groups, rest) = columns.as_chunks::<TOGETHER>();
-    for &group in groups {
-        totals.extend(group_totals(simd, loss, blend, group));
+    for (index, &group) in groups.iter().enumerate() {
+        let next = groups.get(index + 1).unwrap_or(&group);
+        totals.extend(group_totals(simd, loss, blend, group, *next));
     }
     for &column in rest {
-        totals.extend(group_totals(simd, loss, blend, [column]));
+        totals.extend(group_totals(simd, loss, blend, [column], [column]));
     }
     totals
 }
 
+/// The `next` columns are fetched meanwhile, since each starts a new stream from memory.
 #[simd]
 fn group_totals<S: Simd, F: Real, const N: usize>(
     simd: S,
     loss: Loss,
     blend: Blend<'_>,
     columns: [&[F]; N],
+    next: [&[F]; N],
 ) -> [f64; N] {
-    let [zero, one, step] = [0.0, 1.0, blend.step].map(|value| f64x8::splat(simd, value));
+    let step = f64x8::splat(simd, blend.step);
     macro_rules! sum {
         ($harmless:literal, |$offset:ident, $value:ident| $term:expr) => {
             sum(
                 simd,
                 blend,
                 columns,
+                next,
                 $harmless,
                 #[inline(always)]
                 |$offset, $value| $term,
@@ -79,16 +84,13 @@ fn group_totals<S: Simd, F: Real, const N: usize>(
         };
     }
     match loss {
-        Loss::Log if blend.weights.is_none() => log_of_product(simd, blend, columns),
+        Loss::Log if blend.weights.is_none() => log_of_product(simd, blend, columns, next),
         Loss::Log => sum!(1.0, |a, b| -ln_normal(
             b.mul_add(step, a).max(SMALLEST_PROBABILITY)
         )),
         Loss::Absolute => sum!(0.0, |a, b| b.mul_add(step, a).abs()),
         Loss::Square => sum!(0.0, |a, b| b.mul_add(step, a) * b.mul_add(step, a)),
-        Loss::Nonzero => sum!(0.0, |a, b| b
-            .mul_add(step, a)
-            .simd_eq(zero)
-            .select(zero, one)),
+        Loss::Signed => sum!(0.0, |a, b| b.mul_add(step, a)),
         Loss::Product => sum!(0.0, |a, b| a * b).map(|total| total * blend.step),
     }
 }
@@ -99,6 +101,7 @@ fn sum<S: Simd, F: Real, const N: usize>(
     simd: S,
     blend: Blend<'_>,
     columns: [&[F]; N],
+    next: [&[F]; N],
     harmless: f64,
     term: impl Fn(f64x8<S>, f64x8<S>) -> f64x8<S>,
 ) -> [f64; N] {
@@ -112,6 +115,7 @@ fn sum<S: Simd, F: Real, const N: usize>(
         for (at, (offset, weight)) in offsets.iter().zip(weights).enumerate() {
             let (offset, weight) = (widen(simd, offset), widen(simd, weight));
             for n in 0..N {
+                prefetch(next[n], at * LANES);
                 sums[n] = term(offset, widen(simd, &whole[n][at])).mul_add(weight, sums[n]);
             }
         }
@@ -119,6 +123,7 @@ fn sum<S: Simd, F: Real, const N: usize>(
         for (at, offset) in offsets.iter().enumerate() {
             let offset = widen(simd, offset);
             for n in 0..N {
+                prefetch(next[n], at * LANES);
                 sums[n] += term(offset, widen(simd, &whole[n][at]));
             }
         }
@@ -139,6 +144,7 @@ fn log_of_product<S: Simd, F: Real, const N: usize>(
     simd: S,
     blend: Blend<'_>,
     columns: [&[F]; N],
+    next: [&[F]; N],
 ) -> [f64; N] {
     let (offsets, last_offsets) = blend.offsets.as_chunks::<LANES>();
     let whole = whole_vectors(columns, offsets.len());
@@ -149,6 +155,7 @@ fn log_of_product<S: Simd, F: Real, const N: usize>(
         for at in start..offsets.len().min(start + FACTORS) {
             let offset = widen(simd, &offsets[at]);
             for n in 0..N {
+                prefetch(next[n], at * LANES);
                 let blended = widen(simd, &whole[n][at]).mul_add(blend.step, offset);
                 products[n] *= blended.max(SMALLEST_PROBABILITY);
             }

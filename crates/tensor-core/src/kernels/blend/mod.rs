@@ -1,20 +1,25 @@
 //! Weighted sums of many models' predictions, and their losses.
 
-mod gram;
+mod distances;
+mod floors;
 mod losses;
 mod margins;
+mod median;
 mod ranks;
 mod rows;
 mod sums;
 #[cfg(test)]
 mod tests;
+mod transpose;
 
-use fearless_simd::{dispatch, f64x8, prelude::*};
+use std::ops::Range;
 
-pub use gram::GRAM_ALIGNMENT;
+use fearless_simd::{dispatch, f32x4, f64x4, f64x8, prelude::*};
+
+pub use distances::{DistanceSums, Norm, Rows};
 pub use losses::{Loss, SMALLEST_PROBABILITY};
 pub use margins::{Hurdle, add_where_cleared};
-pub use ranks::{RankBuffers, Side};
+pub use ranks::{RankBuffers, RocCeiling, SPLIT_SLACK, ScoreRange, Side};
 
 use super::math::Real;
 use super::scores::Reals;
@@ -26,11 +31,26 @@ pub trait Precision: Real {
     /// The values as the [`scores`](super::scores) kernels take them.
     fn reals(values: &[Self]) -> Reals<'_>;
 
-    /// Adds `weight * value` to each sum.
-    fn add_scaled(sums: &mut [f64], values: &[Self], weight: f64);
+    /// Adds each column times its weight to the sums, one column after another.
+    fn add_columns(sums: &mut [f64], columns: &[&[Self]], weights: &[f64]);
 
-    /// Adds `weight * ln(max(value, floor))` to each sum. `floor` is positive and normal.
-    fn add_scaled_ln(sums: &mut [f64], values: &[Self], weight: f64, floor: f64);
+    /// Adds `weight * value` to each sum.
+    fn add_scaled(sums: &mut [f64], values: &[Self], weight: f64) {
+        Self::add_columns(sums, &[values], &[weight]);
+    }
+
+    /// Writes `(sum + weight * value) / total` for each sum. `shares` is `[weight, total]`.
+    fn mix(out: &mut [Self], sums: &[f64], values: &[Self], shares: [f64; 2]);
+
+    /// As [`Self::mix`], without rounding to this type.
+    fn mix_wide(out: &mut [f64], sums: &[f64], values: &[Self], shares: [f64; 2]);
+
+    /// Writes the weighted median of the columns at each position, or the midpoint where the
+    /// weights split evenly. There is at least one column.
+    fn medians(out: &mut [f64], columns: &[&[Self]], weights: &[f64]);
+
+    /// Writes `lines[i][columns.start + j]` to `out[j * stride + i]`.
+    fn transpose(lines: &[&[Self]], columns: Range<usize>, out: &mut [Self], stride: usize);
 
     /// For each column, the sum over `i` of `weights[i] * loss(offsets[i], step * column[i])`.
     ///
@@ -43,11 +63,24 @@ pub trait Precision: Real {
         weights: Option<&[f64]>,
     ) -> Vec<f64>;
 
-    /// Adds the dot product of rows `i` and `j <= i` of `block` to `totals[i * rows + j]`.
-    ///
-    /// Rows are `width` long, a multiple of [`GRAM_ALIGNMENT`]. A product is summed in `Self`, so
-    /// long `f32` rows should come a few hundred elements at a time.
-    fn add_gram(totals: &mut [f64], block: &[Self], width: usize);
+    /// For each column, a lower bound on how much the weighted log loss changes when a blend
+    /// `offsets / (1 - step)` becomes `offsets + step * column`. `step` is at most a half.
+    fn log_loss_floors(
+        offsets: &[f64],
+        step: f64,
+        columns: &[&[Self]],
+        weights: &[f64],
+    ) -> Vec<f64>;
+
+    /// Adds the positions of `rows` to the distances between them.
+    fn add_distances(sums: &mut DistanceSums, rows: Rows<'_, Self>);
+
+    /// Writes the values whose flag is 0 to one side and those whose flag is 1 to the other, in
+    /// order, and gives their numbers. Each side has room for [`SPLIT_SLACK`] more.
+    fn split(values: &[Self], flags: &[u8], sides: [&mut [Self]; 2]) -> [usize; 2];
+
+    /// Adds the probabilities `|offset| + step * value`. A positive row's offset has a minus sign.
+    fn add_to_ceiling(ceiling: &mut RocCeiling, offsets: &[f32], step: f32, values: &[Self]);
 
     /// The weight of the pairs, of one score from each side, in which the `held` one is lower. A
     /// tie counts half. It is fastest when `held` is the shorter, which must be below 2^32 long.
@@ -60,6 +93,12 @@ pub trait Precision: Real {
     /// Turns rows of logits into probabilities: by the sigmoid if `width` is 1, and otherwise by
     /// the softmax.
     fn to_probabilities(logits: &mut [Self], width: usize);
+
+    /// Replaces each value with its natural logarithm.
+    fn to_logarithms(values: &mut [Self]);
+
+    /// Writes the highest value of each row, which has at least two.
+    fn row_maxima(values: &[Self], width: usize, out: &mut [Self]);
 
     /// The position of the first value that is NaN or outside `low..=high`.
     fn first_outside(values: &[Self], low: f64, high: f64) -> Option<usize> {
@@ -76,18 +115,32 @@ pub trait Precision: Real {
 }
 
 macro_rules! precision {
-    ($($type:ty: $variant:ident),*) => {$(
+    ($($type:ty: $variant:ident, $four:ident),*) => {$(
         impl Precision for $type {
             fn reals(values: &[Self]) -> Reals<'_> {
                 Reals::$variant(values)
             }
 
-            fn add_scaled(sums: &mut [f64], values: &[Self], weight: f64) {
-                dispatch!(level(), simd => sums::add_scaled(simd, sums, values, weight))
+            fn add_columns(sums: &mut [f64], columns: &[&[Self]], weights: &[f64]) {
+                dispatch!(level(), simd => sums::add_columns(simd, sums, columns, weights))
             }
 
-            fn add_scaled_ln(sums: &mut [f64], values: &[Self], weight: f64, floor: f64) {
-                dispatch!(level(), simd => sums::add_scaled_ln(simd, sums, values, weight, floor))
+            fn mix(out: &mut [Self], sums: &[f64], values: &[Self], shares: [f64; 2]) {
+                dispatch!(level(), simd => sums::mix(simd, out, sums, values, shares))
+            }
+
+            fn mix_wide(out: &mut [f64], sums: &[f64], values: &[Self], shares: [f64; 2]) {
+                dispatch!(level(), simd => sums::mix(simd, out, sums, values, shares))
+            }
+
+            fn medians(out: &mut [f64], columns: &[&[Self]], weights: &[f64]) {
+                dispatch!(level(), simd => median::medians(simd, out, columns, weights))
+            }
+
+            fn transpose(lines: &[&[Self]], columns: Range<usize>, out: &mut [Self], stride: usize) {
+                dispatch!(level(), simd => {
+                    transpose::transpose::<_, $four<_>>(simd, lines, columns, out, stride)
+                })
             }
 
             fn total_losses(
@@ -101,8 +154,33 @@ macro_rules! precision {
                 dispatch!(level(), simd => losses::totals(simd, loss, blend, columns))
             }
 
-            fn add_gram(totals: &mut [f64], block: &[Self], width: usize) {
-                dispatch!(level(), simd => gram::add(simd, totals, block, width))
+            fn log_loss_floors(
+                offsets: &[f64],
+                step: f64,
+                columns: &[&[Self]],
+                weights: &[f64],
+            ) -> Vec<f64> {
+                let blend = losses::Blend { offsets, step, weights: Some(weights) };
+                dispatch!(level(), simd => floors::changes(simd, blend, columns))
+            }
+
+            fn add_distances(sums: &mut DistanceSums, rows: Rows<'_, Self>) {
+                dispatch!(level(), simd => distances::add(simd, sums, rows))
+            }
+
+            fn split(values: &[Self], flags: &[u8], sides: [&mut [Self]; 2]) -> [usize; 2] {
+                dispatch!(level(), simd => ranks::split(simd, values, flags, sides))
+            }
+
+            fn add_to_ceiling(
+                ceiling: &mut RocCeiling,
+                offsets: &[f32],
+                step: f32,
+                values: &[Self],
+            ) {
+                dispatch!(level(), simd => {
+                    ranks::ceiling::add(simd, ceiling, offsets, step, values)
+                })
             }
 
             fn pairs_below(
@@ -114,7 +192,17 @@ macro_rules! precision {
             }
 
             fn to_probabilities(logits: &mut [Self], width: usize) {
-                dispatch!(level(), simd => rows::to_probabilities(simd, logits, width))
+                dispatch!(level(), simd => rows::to_probabilities::<_, _, $four<_>>(simd, logits, width))
+            }
+
+            fn to_logarithms(values: &mut [Self]) {
+                dispatch!(level(), simd => rows::to_logarithms(simd, values))
+            }
+
+            fn row_maxima(values: &[Self], width: usize, out: &mut [Self]) {
+                dispatch!(level(), simd => {
+                    rows::fold_rows::<_, _, $four<_>, true>(simd, values, width, out)
+                })
             }
 
             fn first_unnormalized(
@@ -122,13 +210,15 @@ macro_rules! precision {
                 width: usize,
                 slack: f64,
             ) -> Option<(usize, f64)> {
-                dispatch!(level(), simd => rows::first_unnormalized(simd, values, width, slack))
+                dispatch!(level(), simd => {
+                    rows::first_unnormalized::<_, _, $four<_>>(simd, values, width, slack)
+                })
             }
         }
     )*};
 }
 
-precision!(f32: F32, f64: F64);
+precision!(f32: F32, f32x4, f64: F64, f64x4);
 
 /// Sums use this many lanes on every CPU, so that their terms are added in one order.
 const LANES: usize = 8;

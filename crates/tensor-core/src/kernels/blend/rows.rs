@@ -1,21 +1,35 @@
-//! Checking rows of predictions, and turning logits into probabilities.
+//! Rows of class scores: their sums and maxima, and turning logits into probabilities.
+//!
+//! `V` is a vector of four lanes. Narrow rows go through it four at a time, which wastes fewer
+//! lanes than the widest vector would, and adds across lanes once for all four.
 
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
-use crate::kernels::math::{Lanes, Real, exp_nonpositive};
+use crate::kernels::math::{Lanes, Real, exp_nonpositive, ln};
+
+/// The widest row that counts as narrow.
+const NARROW: usize = 32;
+/// Rows that go through each step together.
+const ROWS: usize = 128;
+/// The most values of narrow rows that go through a softmax together.
+const STRETCH: usize = 1024;
 
 #[simd]
-pub(super) fn first_unnormalized<S: Simd, F: Real>(
+pub(super) fn first_unnormalized<S: Simd, F: Real, V: Lanes<S, Element = F>>(
     simd: S,
     values: &[F],
     width: usize,
     slack: f64,
 ) -> Option<(usize, f64)> {
-    for (row, start) in (0..values.len()).step_by(width).enumerate() {
-        let sum = row_sum(simd, &values[start..], width).to_f64();
-        if (sum - 1.0).abs() > slack {
-            return Some((row, sum));
+    let (rows, mut sums) = (values.len() / width, [F::ZERO; ROWS]);
+    let is_off = |sum: &F| (sum.to_f64() - 1.0).abs() > slack;
+    for first in (0..rows).step_by(ROWS) {
+        let sums = &mut sums[..ROWS.min(rows - first)];
+        fold_rows::<S, F, V, false>(simd, &values[first * width..], width, sums);
+        if sums.iter().fold(false, |any, sum| any | is_off(sum)) {
+            let row = sums.iter().position(is_off)?;
+            return Some((first + row, sums[row].to_f64()));
         }
     }
     None
@@ -24,7 +38,22 @@ pub(super) fn first_unnormalized<S: Simd, F: Real>(
 // A function passed by name would be called through a shim, which is not inlined.
 #[allow(clippy::redundant_closure)]
 #[simd]
-pub(super) fn to_probabilities<S: Simd, F: Real>(simd: S, values: &mut [F], width: usize) {
+pub(super) fn to_logarithms<S: Simd, F: Real>(simd: S, values: &mut [F]) {
+    map(
+        simd,
+        values,
+        #[inline(always)]
+        |x| ln(x),
+    );
+}
+
+#[allow(clippy::redundant_closure)]
+#[simd]
+pub(super) fn to_probabilities<S: Simd, F: Real, V: Lanes<S, Element = F>>(
+    simd: S,
+    values: &mut [F],
+    width: usize,
+) {
     if width == 1 {
         return map(
             simd,
@@ -33,37 +62,38 @@ pub(super) fn to_probabilities<S: Simd, F: Real>(simd: S, values: &mut [F], widt
             |x| sigmoid(x),
         );
     }
-    // A stretch of rows goes through each step together, so that narrow rows fill the vectors.
-    const ROWS: usize = 64;
-    let mut factors = [F::ZERO; ROWS];
-    for values in values.chunks_mut(ROWS.min(4096usize.div_ceil(width)) * width) {
-        for (highest, start) in factors.iter_mut().zip((0..values.len()).step_by(width)) {
-            let lowest = F::from_f64(f64::NEG_INFINITY);
-            *highest = fold_row(
-                simd,
-                &values[start..],
-                width,
-                lowest,
-                #[inline(always)]
-                |a, b| a.max(b),
-            )
-            .reduce_max();
-        }
-        for (row, &highest) in values.chunks_exact_mut(width).zip(&factors) {
-            row.iter_mut().for_each(|value| *value -= highest);
-        }
+    let (mut factors, mut spread) = ([F::ZERO; ROWS], [F::ZERO; STRETCH + NARROW]);
+    let step = (STRETCH / width / 4 * 4).clamp(1, ROWS) * width;
+    for start in (0..values.len()).step_by(step) {
+        let (len, values) = (step.min(values.len() - start), &mut values[start..]);
+        let factors = &mut factors[..len / width];
+        fold_rows::<S, F, V, true>(simd, values, width, factors);
+        by_row::<S, F, V>(
+            simd,
+            &mut values[..len],
+            width,
+            factors,
+            &mut spread,
+            #[inline(always)]
+            |value, highest| value - highest,
+        );
         map(
             simd,
-            values,
+            &mut values[..len],
             #[inline(always)]
             |x| exp_nonpositive(x),
         );
-        for (scale, start) in factors.iter_mut().zip((0..values.len()).step_by(width)) {
-            *scale = F::from_f64(row_sum(simd, &values[start..], width).to_f64().recip());
-        }
-        for (row, &scale) in values.chunks_exact_mut(width).zip(&factors) {
-            row.iter_mut().for_each(|value| *value *= scale);
-        }
+        fold_rows::<S, F, V, false>(simd, values, width, factors);
+        factors.iter_mut().for_each(|sum| *sum = F::ONE / *sum);
+        by_row::<S, F, V>(
+            simd,
+            &mut values[..len],
+            width,
+            factors,
+            &mut spread,
+            #[inline(always)]
+            |value, scale| value * scale,
+        );
     }
 }
 
@@ -84,45 +114,154 @@ fn map<S: Simd, F: Real>(
         function(SimdBase::from_slice(simd, chunk)).store_slice(chunk);
     }
     let tail = chunks.into_remainder();
-    let last = function(load_short(simd, tail));
-    tail.copy_from_slice(&last.as_slice()[..tail.len()]);
+    if !tail.is_empty() {
+        let last = function(load_short(simd, tail));
+        tail.copy_from_slice(&last.as_slice()[..tail.len()]);
+    }
 }
 
+/// Replaces each value with `function` of it and its row's factor.
 #[inline(always)]
-fn row_sum<S: Simd, F: Real>(simd: S, values: &[F], width: usize) -> F {
-    fold_row(
-        simd,
-        values,
-        width,
-        F::ZERO,
-        #[inline(always)]
-        |a, b| a + b,
-    )
-    .reduce_sum()
+fn by_row<S: Simd, F: Real, V: Lanes<S, Element = F>>(
+    simd: S,
+    values: &mut [F],
+    width: usize,
+    factors: &[F],
+    spread: &mut [F],
+    function: impl Fn(F, F) -> F,
+) {
+    if width > NARROW {
+        for (row, &factor) in values.chunks_exact_mut(width).zip(factors) {
+            row.iter_mut()
+                .for_each(|value| *value = function(*value, factor));
+        }
+        return;
+    }
+    // Each row's store runs on into the next row, which then overwrites it.
+    for (row, &factor) in factors.iter().enumerate() {
+        let (factor, out) = (V::splat(simd, factor), &mut spread[row * width..][..NARROW]);
+        for (index, out) in out.chunks_exact_mut(4).enumerate() {
+            if 4 * index < width {
+                factor.store_slice(out);
+            }
+        }
+    }
+    for (value, &factor) in values.iter_mut().zip(&*spread) {
+        *value = function(*value, factor);
+    }
 }
 
-/// Folds the first `width` of `values` lane by lane. The rest let the last load be a whole one.
-#[inline(always)]
-fn fold_row<S: Simd, F: Real>(
+/// Writes the maximum, or else the sum, of as many rows as `out` holds. A row's result does not
+/// depend on where it lies.
+#[simd]
+pub(super) fn fold_rows<S: Simd, F: Real, V: Lanes<S, Element = F>, const MAX: bool>(
     simd: S,
     values: &[F],
     width: usize,
-    neutral: F,
-    fold: impl Fn(F::Native<S>, F::Native<S>) -> F::Native<S>,
-) -> F::Native<S> {
-    let lanes = F::Native::<S>::LEN;
-    let whole = width - width % lanes;
-    let last = match values.get(whole..whole + lanes) {
-        Some(last) => SimdBase::from_slice(simd, last),
-        None => load_short(simd, &values[whole..]),
-    };
-    let positions = F::Native::<S>::from_fn(simd, |lane| F::from_f64(lane as f64));
-    let in_row = positions.simd_lt(positions.constant((width % lanes) as f64));
-    let mut folded = in_row.select(last, SimdBase::splat(simd, neutral));
-    for chunk in values[..whole].chunks_exact(lanes) {
-        folded = fold(folded, SimdBase::from_slice(simd, chunk));
+    out: &mut [F],
+) {
+    if width > NARROW {
+        for (row, out) in values.chunks_exact(width).zip(out) {
+            let folded = fold_wide::<S, F::Native<S>, MAX>(simd, row);
+            *out = if MAX {
+                folded.reduce_max()
+            } else {
+                folded.reduce_sum()
+            };
+        }
+        return;
     }
-    folded
+    // The last vector of a row reaches past it.
+    let reach = 3 * width + width.next_multiple_of(4);
+    let roomy = match values.len().checked_sub(reach) {
+        Some(room) => (room / (4 * width) + 1).min(out.len() / 4),
+        None => 0,
+    };
+    let (quads, rest) = out.split_at_mut(4 * roomy);
+    for (quad, out) in quads.chunks_exact_mut(4).enumerate() {
+        fold_four::<S, V, MAX>(simd, &values[4 * quad * width..][..reach], width).store_slice(out);
+    }
+    for (quad, out) in (roomy..).zip(rest.chunks_mut(4)) {
+        let (mut padded, len) = ([F::ZERO; 4 * NARROW], out.len() * width);
+        padded[..len].copy_from_slice(&values[4 * quad * width..][..len]);
+        let folded = fold_four::<S, V, MAX>(simd, &padded, width);
+        for (out, &folded) in out.iter_mut().zip(folded.as_slice()) {
+            *out = folded;
+        }
+    }
+}
+
+#[inline(always)]
+fn fold<S: Simd, V: Lanes<S>, const MAX: bool>(a: V, b: V) -> V {
+    if MAX { a.max(b) } else { a + b }
+}
+
+/// Keeps the lanes of `vector` from `low` up to `high`, and makes the others count for nothing.
+#[inline(always)]
+fn only<S: Simd, V: Lanes<S>, const MAX: bool>(vector: V, [low, high]: [usize; 2]) -> V {
+    let lanes = V::from_fn(
+        vector.token(),
+        #[inline(always)]
+        |lane| (lane as u8).into(),
+    );
+    let kept =
+        lanes.simd_ge(V::Element::from(low as u8)) & lanes.simd_lt(V::Element::from(high as u8));
+    kept.select(
+        vector,
+        vector.constant(if MAX { f64::NEG_INFINITY } else { 0.0 }),
+    )
+}
+
+#[inline(always)]
+fn fold_wide<S: Simd, V: Lanes<S>, const MAX: bool>(simd: S, row: &[V::Element]) -> V {
+    let last = V::from_slice(simd, &row[row.len() - V::LEN..]);
+    let mut folded = only::<S, V, MAX>(last, [V::LEN - row.len() % V::LEN, V::LEN]);
+    let mut pairs = row.chunks_exact(2 * V::LEN);
+    for pair in &mut pairs {
+        let (a, b) = pair.split_at(V::LEN);
+        let both = fold::<S, V, MAX>(V::from_slice(simd, a), V::from_slice(simd, b));
+        folded = fold::<S, V, MAX>(folded, both);
+    }
+    match pairs.remainder().get(..V::LEN) {
+        Some(odd) => fold::<S, V, MAX>(folded, V::from_slice(simd, odd)),
+        None => folded,
+    }
+}
+
+/// The result of each of four narrow rows.
+#[inline(always)]
+fn fold_four<S: Simd, V: Lanes<S>, const MAX: bool>(
+    simd: S,
+    values: &[V::Element],
+    width: usize,
+) -> V {
+    macro_rules! load {
+        ($at:expr) => {
+            V::from_slice(simd, &values[$at..$at + 4])
+        };
+    }
+    if width == 2 {
+        return across::<S, V, MAX>(load!(0), load!(4));
+    }
+    let last = (width - 1) / 4 * 4;
+    let mut rows = [V::splat(simd, V::Element::default()); 4];
+    for (index, row) in rows.iter_mut().enumerate() {
+        *row = only::<S, V, MAX>(load!(index * width + last), [0, width - last]);
+    }
+    for at in (0..last / 4).map(|vector| 4 * vector) {
+        for (index, row) in rows.iter_mut().enumerate() {
+            *row = fold::<S, V, MAX>(*row, load!(index * width + at));
+        }
+    }
+    let [a, b, c, d] = rows;
+    across::<S, V, MAX>(across::<S, V, MAX>(a, b), across::<S, V, MAX>(c, d))
+}
+
+/// Folds each pair of neighbouring lanes, of `a` and then of `b`.
+#[inline(always)]
+fn across<S: Simd, V: Lanes<S>, const MAX: bool>(a: V, b: V) -> V {
+    let (even, odd) = a.deinterleave(b);
+    fold::<S, V, MAX>(even, odd)
 }
 
 #[inline(always)]

@@ -50,7 +50,7 @@ fn losses_match_a_plain_sum() {
             ),
             (Loss::Absolute, -0.5, |a, b| (a + b).abs()),
             (Loss::Square, -0.5, |a, b| (a + b).powi(2)),
-            (Loss::Nonzero, -0.5, |a, b| f64::from(a + b != 0.0)),
+            (Loss::Signed, -0.5, |a, b| a + b),
             (Loss::Product, -0.5, |a, b| a * b),
         ] {
             let offsets = random(rng, len, high);
@@ -70,6 +70,35 @@ fn losses_match_a_plain_sum() {
 }
 
 #[test]
+fn a_floor_is_below_the_change_in_log_loss_and_close_for_small_steps() {
+    fn floors<F: Precision>(rng: &mut Rng, len: usize, _: f64) {
+        let len = len + len / 1000 * 1111;
+        let (column, weights) = (random::<F>(rng, len, 1.0), random::<f64>(rng, len, 3.0));
+        for (step, lowest, slack) in [
+            (0.5, 0.0, f64::INFINITY),
+            (0.01, 1e-17, f64::INFINITY),
+            (0.02, 0.2, 1e-4),
+        ] {
+            let blend: Vec<f64> = random::<f64>(rng, len, 0.8)
+                .iter()
+                .map(|q| q + lowest)
+                .collect();
+            let offsets: Vec<f64> = blend.iter().map(|q| q * (1.0 - step)).collect();
+            let loss = |offsets, step| {
+                F::total_losses(Loss::Log, offsets, step, &[&column], Some(&weights))[0]
+            };
+            let change = loss(&offsets, step) - loss(&blend, 0.0);
+            let floor = F::log_loss_floors(&offsets, step, &[&column], &weights)[0];
+            assert!(
+                (0.0..=slack * len as f64).contains(&(change - floor)),
+                "{floor} and {change}"
+            );
+        }
+    }
+    check!(floors);
+}
+
+#[test]
 fn log_loss_is_exact_at_both_ends() {
     let columns: [&[f32]; 2] = [&[1.0; 1001], &[0.0; 1001]];
     let totals = f32::total_losses(Loss::Log, &[0.0; 1001], 1.0, &columns, None);
@@ -79,37 +108,145 @@ fn log_loss_is_exact_at_both_ends() {
 
 #[test]
 fn sums_match_a_plain_loop() {
-    fn sums<F: Precision>(rng: &mut Rng, len: usize, _: f64) {
-        let values: Vec<F> = random(rng, len, 9.0);
-        let mut sums = vec![1.0; len];
-        F::add_scaled(&mut sums, &values, 0.3);
-        F::add_scaled_ln(&mut sums, &values, 0.7, 1e-9);
-        for (sum, value) in sums.into_iter().zip(values.into_iter().map(F::to_f64)) {
-            assert_close(sum, 1.0 + 0.3 * value + 0.7 * value.max(1e-9).ln(), 1e-14);
+    fn sums<F: Precision>(rng: &mut Rng, len: usize, error: f64) {
+        let columns: Vec<Vec<F>> = (0..len % 10 + 1).map(|_| random(rng, len, 9.0)).collect();
+        let (columns, weights) = (slices(&columns), random::<f64>(rng, columns.len(), 1.0));
+        let (mut sums, mut mixed, mut wide) = (vec![1.0; len], vec![F::ZERO; len], vec![0.0; len]);
+        F::add_columns(&mut sums, &columns, &weights);
+        F::mix(&mut mixed, &sums, columns[0], [0.5, 3.0]);
+        F::mix_wide(&mut wide, &sums, columns[0], [0.5, 3.0]);
+        let mut logarithms = columns[0].to_vec();
+        F::to_logarithms(&mut logarithms);
+        for at in 0..len {
+            let terms = columns
+                .iter()
+                .zip(&weights)
+                .map(|(column, w)| w * column[at].to_f64());
+            assert_eq!(sums[at], terms.fold(1.0, |sum, term| sum + term));
+            assert_eq!(wide[at], (sums[at] + 0.5 * columns[0][at].to_f64()) / 3.0);
+            assert_close(mixed[at].to_f64(), wide[at], error);
+            assert_close(
+                logarithms[at].to_f64().exp(),
+                columns[0][at].to_f64(),
+                error,
+            );
         }
     }
     check!(sums);
 }
 
+fn slices<F>(columns: &[Vec<F>]) -> Vec<&[F]> {
+    columns.iter().map(Vec::as_slice).collect()
+}
+
 #[test]
-fn the_gram_matrix_fills_its_lower_triangle() {
-    fn gram<F: Precision>(rng: &mut Rng, len: usize, error: f64) {
-        let (rows, width) = (len % 19 + 1, len.next_multiple_of(GRAM_ALIGNMENT));
-        let block: Vec<F> = random(rng, rows * width, 1.0);
-        let mut totals = vec![1.0; rows * rows];
-        F::add_gram(&mut totals, &block, width);
-        for (at, total) in totals.into_iter().enumerate() {
-            let (i, j) = (at / rows, at % rows);
-            let product = |k: usize| block[i * width + k].to_f64() * block[j * width + k].to_f64();
-            let added = if j <= i {
-                (0..width).map(product).sum()
+fn distances_match_a_plain_sum() {
+    fn distances<F: Precision>(rng: &mut Rng, len: usize, error: f64) {
+        let mut columns: Vec<Vec<F>> = (0..len % 13 + 1).map(|_| random(rng, len, 1.0)).collect();
+        columns.push(columns[0].clone());
+        let (targets, weights) = (random::<f64>(rng, len, 1.0), random::<f64>(rng, len, 2.0));
+        let (count, columns) = (columns.len() + 1, slices(&columns));
+        let value = |row: usize, at: usize| {
+            if row == 0 {
+                targets[at]
             } else {
-                0.0
-            };
-            assert_close(total, 1.0 + added, error);
+                columns[row - 1][at].to_f64()
+            }
+        };
+        for (norm, power) in [(Norm::Square, 2), (Norm::Absolute, 1)] {
+            for (weights, narrow) in [(None, true), (Some(&weights[..]), true), (None, false)] {
+                let (lead, among_lead) = (rng.below(count) + 1, rng.below(2) == 0);
+                let mut sums = DistanceSums::new(norm, [count, lead], among_lead, narrow);
+                let rows = Rows {
+                    targets: &targets,
+                    columns: &columns,
+                    reference: columns[1],
+                    weights,
+                };
+                F::add_distances(&mut sums, rows);
+                sums.merge(&sums.clone());
+                for later in if among_lead { 1 } else { lead }..count {
+                    for leading in 0..later.min(lead) {
+                        let term = |at: usize| {
+                            let gap = (value(leading, at) - value(later, at)).abs();
+                            weights.map_or(1.0, |weights| weights[at]) * gap.powi(power)
+                        };
+                        let (actual, expected) = (
+                            sums.between(leading, later),
+                            (0..len).map(term).sum::<f64>(),
+                        );
+                        assert_close(actual, 2.0 * expected, if narrow { error } else { 1e-13 });
+                        assert!((leading, later) != (1, count - 1) || actual == 0.0);
+                    }
+                }
+            }
         }
     }
-    check!(gram);
+    check!(distances);
+}
+
+#[test]
+fn transposing_and_splitting_move_every_value() {
+    fn moves<F: Precision>(rng: &mut Rng, len: usize, _: f64) {
+        let width = rng.below(20) + 1;
+        let lines: Vec<Vec<F>> = (0..len).map(|_| random(rng, width + 3, 1.0)).collect();
+        let mut turned = vec![-F::ONE; width * (len + 1)];
+        F::transpose(&slices(&lines), 2..2 + width, &mut turned, len + 1);
+        for (column, turned) in (2..).zip(turned.chunks(len + 1)) {
+            let expected: Vec<F> = lines
+                .iter()
+                .map(|line| line[column])
+                .chain([-F::ONE])
+                .collect();
+            assert_eq!(turned, expected);
+        }
+
+        let flags: Vec<u8> = (0..len).map(|_| rng.below(2) as u8).collect();
+        let expected = [0, 1].map(|side| {
+            let rows = (0..len).filter(|&row| flags[row] == side);
+            rows.map(|row| turned[row]).collect::<Vec<F>>()
+        });
+        let mut sides = expected
+            .each_ref()
+            .map(|side| vec![F::ZERO; side.len() + SPLIT_SLACK]);
+        let counts = F::split(
+            &turned[..len],
+            &flags,
+            sides.each_mut().map(Vec::as_mut_slice),
+        );
+        for side in 0..2 {
+            assert_eq!(sides[side][..counts[side]], expected[side]);
+        }
+    }
+    check!(moves);
+}
+
+#[test]
+fn a_weighted_median_is_that_of_the_repeated_values() {
+    fn medians<F: Precision>(rng: &mut Rng, count: usize, _: f64) {
+        let columns: Vec<Vec<F>> = (0..count).map(|_| random(rng, 19, 1.0)).collect();
+        for most in [1, 3] {
+            let repeats: Vec<usize> = (0..count).map(|_| rng.below(most) + 1).collect();
+            let weights: Vec<f64> = repeats
+                .iter()
+                .map(|&repeats| repeats as f64 / 6.0)
+                .collect();
+            let mut medians = [0.0; 19];
+            F::medians(&mut medians, &slices(&columns), &weights);
+            for (at, median) in medians.into_iter().enumerate() {
+                let repeated = columns.iter().zip(&repeats);
+                let mut all: Vec<f64> = repeated
+                    .flat_map(|(column, &n)| vec![column[at].to_f64(); n])
+                    .collect();
+                all.sort_by(f64::total_cmp);
+                assert_eq!(
+                    median,
+                    (all[(all.len() - 1) / 2] + all[all.len() / 2]) / 2.0
+                );
+            }
+        }
+    }
+    check!(medians);
 }
 
 #[test]
@@ -120,8 +257,15 @@ fn logits_become_probabilities() {
             .iter_mut()
             .for_each(|logit| *logit -= F::from_f64(6.0));
         logits[0] = F::from_f64(f64::NEG_INFINITY);
-        let mut values = logits.clone();
+        let (mut values, mut maxima) = (logits.clone(), [F::ZERO; 67]);
+        F::row_maxima(&logits, width, &mut maxima);
+        for (row, highest) in logits.chunks(width).zip(maxima) {
+            assert!(row.contains(&highest) && row.iter().all(|&logit| logit <= highest));
+        }
+        let mut alone = logits[66 * width..].to_vec();
+        F::to_probabilities(&mut alone, width);
         F::to_probabilities(&mut values, width);
+        assert_eq!(values[66 * width..], alone, "a row's place does not matter");
         for (values, logits) in values.chunks(width).zip(logits.chunks(width)) {
             let powers = logits.iter().map(|logit| logit.to_f64().exp());
             let total = powers.clone().sum::<f64>() + f64::from(width == 1);
@@ -136,7 +280,7 @@ fn logits_become_probabilities() {
 #[test]
 fn checks_find_the_first_fault() {
     fn faults<F: Precision>(rng: &mut Rng, width: usize, error: f64) {
-        let mut values = vec![F::from_f64(1.0 / width as f64); 5 * width];
+        let mut values = vec![F::from_f64(1.0 / width as f64); 135 * width];
         assert_eq!(F::first_outside(&values, 0.0, 1.0), None);
         assert_eq!(F::first_unnormalized(&values, width, 0.01), None);
         let at = rng.below(values.len());
@@ -184,6 +328,15 @@ fn pairs_match_a_double_loop_however_scores_crowd() {
             |x| x.powi(60),
             |x| 1.0 - x.powi(60),
             |x| if x < 0.8 { 0.5 + x * 1e-6 } else { x },
+            |x| {
+                if x < 0.1 {
+                    0.0
+                } else if x < 0.4 {
+                    0.5
+                } else {
+                    x
+                }
+            },
             |_| 0.25,
         ] {
             let [held, asking] = [len, len / 2 + 600].map(|len| {
@@ -204,13 +357,69 @@ fn pairs_match_a_double_loop_however_scores_crowd() {
                         expected += weight * (f64::from(a < b) + f64::from(a <= b)) / 2.0;
                     }
                 }
-                assert_close(
-                    F::pairs_below(sides[0], sides[1], &mut buffers),
-                    expected,
-                    1e-11,
-                );
+                for logits in [false, true] {
+                    buffers.logits = logits;
+                    assert_close(
+                        F::pairs_below(sides[0], sides[1], &mut buffers),
+                        expected,
+                        1e-11,
+                    );
+                }
+
+                let mut ceiling = RocCeiling::default();
+                let range = ScoreRange::of(len, |at| held.0[at].to_f64());
+                ceiling.start(range, [len, asking.0.len()]);
+                for (sign, side) in [0.0, -0.0].into_iter().zip(sides) {
+                    F::add_to_ceiling(
+                        &mut ceiling,
+                        &vec![sign; side.scores.len()],
+                        1.0,
+                        side.scores,
+                    );
+                }
+                let bound = ceiling.pairs(weighted.then_some([&held.1, &asking.1]));
+                assert!(bound >= expected * (1.0 - 1e-12));
             }
         }
     }
     check!(pairs);
+}
+
+#[test]
+fn many_logits_are_ranked_and_their_bound_is_close() {
+    let rng = &mut Seed::new(1).rng();
+    let [mut held, mut asking] = [0.0, 1.0].map(|shift| {
+        let logits = (0..300_000).map(|_| (shift + 4.0 * (rng.uniform() - rng.uniform())) as f32);
+        logits.collect::<Vec<f32>>()
+    });
+    (held[7], asking[7], asking[8]) = (f32::INFINITY, f32::INFINITY, f32::NEG_INFINITY);
+    let mut sorted = held.clone();
+    sorted.sort_by(f32::total_cmp);
+    let twice = |&x: &f32| sorted.partition_point(|&y| y < x) + sorted.partition_point(|&y| y <= x);
+    let expected = asking.iter().map(twice).sum::<usize>() as f64 / 2.0;
+    let [left, right] = [&held, &asking].map(|scores| Side {
+        scores,
+        weights: None,
+    });
+    let mut buffers = RankBuffers::default();
+    buffers.logits = true;
+    assert_eq!(f32::pairs_below(left, right, &mut buffers), expected);
+
+    let mut ceiling = RocCeiling::default();
+    f32::to_probabilities(&mut held, 1);
+    f32::to_probabilities(&mut asking, 1);
+    let range = ScoreRange::of(held.len(), |at| held[at].into());
+    // One row more on either side makes the other one the smaller.
+    for (extra, rows) in [(0.0, [300_001, 300_000]), (-0.0, [300_000, 300_001])] {
+        ceiling.start(range, rows);
+        f32::add_to_ceiling(&mut ceiling, &vec![0.0; held.len()], 1.0, &held);
+        f32::add_to_ceiling(&mut ceiling, &vec![-0.0; asking.len()], 1.0, &asking);
+        f32::add_to_ceiling(&mut ceiling, &[extra], 1.0, &[0.5]);
+        assert!((0.0..5e-4).contains(&((ceiling.pairs(None) - expected) / 9e10)));
+    }
+    ceiling.start(range, [70_000; 2]);
+    for offset in [0.5, -0.5] {
+        f32::add_to_ceiling(&mut ceiling, &vec![offset; 70_000], 0.0, &held[..70_000]);
+    }
+    assert!(ceiling.pairs(None).is_nan(), "a bucket overflowed");
 }

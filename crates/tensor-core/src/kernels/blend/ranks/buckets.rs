@@ -1,35 +1,31 @@
-//! ROC pair counts for probabilities that are already split by class, as greedy selection needs
-//! them thousands of times over.
+//! Exact pair counts without a sort.
 //!
 //! One class goes into buckets of a few scores each. A score of the other class is then compared
 //! with one vector, loaded from the start of its bucket: what follows the bucket is higher anyway.
 
-use fearless_simd::{f32x8, f64x8, i32x8, prelude::*};
+use fearless_simd::{dispatch, f32x8, f64x8, i32x8, prelude::*};
 use fearless_simd_macros::simd;
 
-use super::{LANES, widen};
+use super::super::{LANES, widen};
+use super::{Side, fit, key};
 use crate::kernels::math::Real;
+use crate::parallel;
+use crate::simd::level;
 
 /// A bucket with more scores than this is sorted and searched.
 const CROWDED: usize = 8 * LANES;
 /// The scores that decide which range the buckets cover.
 const SAMPLE: usize = 24;
 /// Scores whose buckets are worked out together.
-const BATCH: usize = 1024;
+const BATCH: usize = 256;
 
-/// The probabilities of one class's rows.
-#[derive(Debug, Clone, Copy)]
-pub struct Side<'a, F> {
-    /// From 0 to 1.
-    pub scores: &'a [F],
-    /// One for each score. Both sides have weights, or neither has.
-    pub weights: Option<&'a [f64]>,
-}
+/// From this many scores on, the caches matter more than even buckets, and threads help.
+const MANY: usize = 1 << 18;
+/// The cost of one asking score among so many.
+const COST: usize = 64;
 
-/// Buffers for [`Precision::pairs_below`](super::Precision::pairs_below).
 #[derive(Debug, Clone, Default)]
-pub struct RankBuffers<F> {
-    buckets: Vec<u32>,
+pub(super) struct Buckets<F> {
     places: Vec<u32>,
     starts: Vec<u32>,
     scores: Vec<F>,
@@ -43,14 +39,26 @@ pub(super) fn pairs_below<S: Simd, F: Real>(
     simd: S,
     held: Side<'_, F>,
     asking: Side<'_, F>,
-    buffers: &mut RankBuffers<F>,
+    buffers: &mut Buckets<F>,
+    logits: bool,
 ) -> f64 {
-    assert_eq!(held.weights.is_some(), asking.weights.is_some());
-    if held.scores.is_empty() {
-        return 0.0;
-    }
-    let grid = Grid::new(held.scores);
+    let grid = Grid::new(held.scores, logits);
     buffers.fill(grid, held);
+    if asking.scores.len() < MANY {
+        return ask(simd, buffers, grid, asking);
+    }
+    let parts = parallel::map_chunks(asking.scores.len(), COST, |rows| {
+        let part = Side {
+            scores: &asking.scores[rows.clone()],
+            weights: asking.weights.map(|weights| &weights[rows]),
+        };
+        dispatch!(level(), simd => ask(simd, buffers, grid, part))
+    });
+    parts.into_iter().sum()
+}
+
+#[simd]
+fn ask<S: Simd, F: Real>(simd: S, buffers: &Buckets<F>, grid: Grid, asking: Side<'_, F>) -> f64 {
     let (mut twice, mut buckets) = (0.0, [0; BATCH]);
     for (batch, scores) in asking.scores.chunks(BATCH).enumerate() {
         grid.locate(scores, &mut buckets);
@@ -63,7 +71,7 @@ pub(super) fn pairs_below<S: Simd, F: Real>(
     twice / 2.0
 }
 
-/// Buckets of equal width in something like the logit, which spreads out what crowds near 0 and 1.
+/// Buckets of equal width in the scores' keys.
 #[derive(Clone, Copy)]
 struct Grid {
     low: i32,
@@ -71,18 +79,22 @@ struct Grid {
     /// Buckets for each key, times 2^32.
     scale: u32,
     len: usize,
+    logits: bool,
 }
 
-/// Never falls as the score rises. A float's bits are close to its logarithm.
+/// A logit as a number from 0 to 1 that never falls as it rises, and has longer tails than its
+/// probability.
 #[inline(always)]
-fn key<F: Real>(score: F) -> i32 {
-    let bits = |value: F| ((value.to_f64() as f32).to_bits() as i32).max(0);
-    bits(score) - bits(F::ONE - score)
+fn squash<F: Real>(logit: F) -> F {
+    let size = if logit < F::ZERO { -logit } else { logit };
+    let tail = F::ONE / (size + F::from_f64(2.0));
+    if logit < F::ZERO { tail } else { F::ONE - tail }
 }
 
 impl Grid {
     #[inline(always)]
-    fn new<F: Real>(scores: &[F]) -> Self {
+    fn new<F: Real>(scores: &[F], logits: bool) -> Self {
+        let key = |score: F| key(if logits { squash(score) } else { score });
         let (mut low, mut high) = (i32::MAX, i32::MIN);
         for &score in scores {
             (low, high) = (low.min(key(score)), high.max(key(score)));
@@ -104,18 +116,20 @@ impl Grid {
             }
         }
         let keys = u64::from(high.abs_diff(low)) + 1;
-        let len = (scores.len() as u64 * 3 / 2).min(keys);
+        let len = (scores.len() as u64 * 3 / if scores.len() < MANY { 2 } else { 4 }).min(keys);
         Self {
             low,
             high,
             scale: (((len << 32) - 1) / keys) as u32,
             len: len as usize,
+            logits,
         }
     }
 
     #[inline(always)]
     fn locate<F: Real>(self, scores: &[F], buckets: &mut [u32]) {
         for (bucket, &score) in buckets.iter_mut().zip(scores) {
+            let score = if self.logits { squash(score) } else { score };
             let offset = (key(score).max(self.low).min(self.high) - self.low) as u32;
             *bucket = ((u64::from(offset) * u64::from(self.scale)) >> 32) as u32;
         }
@@ -125,7 +139,7 @@ impl Grid {
 /// Puts each value in its place, and a vector of `padding` after them all.
 #[inline(always)]
 fn scatter<T: Copy>(out: &mut Vec<T>, values: &[T], places: &[u32], padding: T) {
-    out.resize(values.len() + LANES, padding);
+    fit(out, values.len() + LANES, padding);
     let (out, tail) = out.split_at_mut(values.len());
     tail.fill(padding);
     for (&place, &value) in places.iter().zip(values) {
@@ -133,34 +147,32 @@ fn scatter<T: Copy>(out: &mut Vec<T>, values: &[T], places: &[u32], padding: T) 
     }
 }
 
-impl<F: Real> RankBuffers<F> {
+impl<F: Real> Buckets<F> {
     #[inline(always)]
     fn fill(&mut self, grid: Grid, side: Side<'_, F>) {
         let len = side.scores.len();
-        self.buckets.resize(len, 0);
-        grid.locate(side.scores, &mut self.buckets);
         self.starts.clear();
-        self.starts.resize(grid.len + 1, 0);
-        self.places.resize(len, 0);
+        fit(&mut self.starts, grid.len + 1, 0);
+        fit(&mut self.places, len, 0);
         let (starts, places) = (&mut self.starts[..], &mut self.places[..]);
         // No loop stores to an address that it looked up at random, since later loads would wait.
-        for (place, &bucket) in places.iter_mut().zip(&self.buckets) {
-            let count = &mut starts[bucket as usize];
+        grid.locate(side.scores, places);
+        for place in places.iter_mut() {
+            let count = &mut starts[*place as usize];
             (*place, *count) = (*count, *count + 1);
         }
         let (mut total, fullest) = (0, starts.iter().fold(0, |most, &count| count.max(most)));
         for start in starts.iter_mut() {
             (*start, total) = (total, total + *start);
         }
-        for (place, &bucket) in places.iter_mut().zip(&self.buckets) {
-            *place += starts[bucket as usize];
+        let mut buckets = [0; BATCH];
+        for (places, scores) in places.chunks_mut(BATCH).zip(side.scores.chunks(BATCH)) {
+            grid.locate(scores, &mut buckets);
+            for (place, &bucket) in places.iter_mut().zip(&buckets) {
+                *place += starts[bucket as usize];
+            }
         }
-        scatter(
-            &mut self.scores,
-            side.scores,
-            places,
-            F::from_f64(f64::INFINITY),
-        );
+        scatter(&mut self.scores, side.scores, places, F::from_f64(f64::NAN));
         match side.weights {
             Some(weights) => scatter(&mut self.weights, weights, places, 0.0),
             None => self.weights.clear(),
