@@ -15,6 +15,9 @@ use blocks::Blocks;
 use mixture::{Mixture, Part};
 use weighted::Aliases;
 
+/// So that the sum of two indices never overflows.
+const MOST_SAMPLES: usize = 1 << (usize::BITS - 1);
+
 /// The order in which a [`DataLoader`](crate::DataLoader) reads its data. The default is
 /// sequential, and every other is drawn anew for each epoch.
 ///
@@ -135,6 +138,7 @@ impl Order {
 
     /// Checks the order against `len` samples, and gives the start of its first epoch too.
     pub(crate) fn prepare(self, len: usize) -> Result<(Prepared, Checkpoint), Error> {
+        check_range("the number of samples", len, 0, MOST_SAMPLES)?;
         let seed = Seed::new(self.seed.unwrap_or(0));
         let bits = |weights: &[f64]| fingerprint(weights.iter().map(|weight| weight.to_bits()));
         let (name, details, prepared) = match self.rule {

@@ -2,6 +2,7 @@
 
 mod checkpoints;
 mod collating;
+mod extremes;
 mod failures;
 #[cfg(feature = "mmap")]
 mod mapped_files;
