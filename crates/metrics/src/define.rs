@@ -11,7 +11,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// Defines a metric from its options and three functions: `name`, `measure` (a batch to a state)
 /// and `compute` (a state to the result). `check` validates the options before each batch and
-/// after loading, and `also` adds items to the `Metric` impl.
+/// after loading, `beside` may take the state from what a tuple shares, and `also` adds items to
+/// the `Metric` impl.
 macro_rules! metric {
     (
         $(#[$doc:meta])*
@@ -23,6 +24,7 @@ macro_rules! metric {
         $(check: $check:expr;)?
         name: $label:expr;
         measure: $measure:expr;
+        $(beside: $beside:expr;)?
         compute: $compute:expr;
         $(also: { $($item:item)* })?
     ) => {
@@ -102,6 +104,12 @@ macro_rules! metric {
                 let measure: fn(&Self, &$crate::Observations<'_>) -> $crate::Result<$state> = $measure;
                 Ok(self.with_state(measure(self, batch)?))
             }
+
+            $(fn measure_beside(&self, batch: &$crate::Observations<'_>, shared: &mut $crate::Shared) -> $crate::Result<Self> {
+                self.check()?;
+                let beside: fn(&Self, &$crate::Observations<'_>, &mut $crate::Shared) -> Option<$state> = $beside;
+                beside(self, batch, shared).map_or_else(|| self.measure(batch), |state| Ok(self.with_state(state)))
+            })?
 
             #[inline]
             fn check_merge(&self, other: &Self) -> $crate::Result<()> {

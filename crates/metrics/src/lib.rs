@@ -62,7 +62,7 @@ mod unaveraged;
 pub use batchwise_tensor_core::half;
 pub use batchwise_tensor_core::{
     AnyView, ArrayLike, BoxError, Direction, Element, Float, Integer, Kind, Labels, Logits, Metric,
-    Observations, Predictions, Probabilities, Resampler, Scalars, Score, Scorecard, Values,
+    Observations, Predictions, Probabilities, Resampler, Scalars, Score, Scorecard, Shared, Values,
 };
 pub use ndarray;
 

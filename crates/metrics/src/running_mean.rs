@@ -1,4 +1,4 @@
-use crate::input::{Pairs, check_weight, measure_outputs};
+use crate::input::{Pairs, Table, check_weight};
 use crate::state::{Signed, State};
 use crate::{Direction, Error, Observations, Result};
 
@@ -23,7 +23,7 @@ metric! {
     name: |this| this.name.clone();
     measure: |_, batch| {
         let alone = Observations { targets: batch.predictions.clone(), ..batch.clone() };
-        Ok(measure_outputs(&alone, false, &total)?.into_iter().fold(Signed::default(), Signed::plus))
+        Ok(Table::new(&alone, false)?.measure(&total)?.0.into_iter().fold(Signed::default(), Signed::plus))
     };
     compute: |this| this.state.get();
 }

@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::{Direction, Error, Metric, Observations, Result};
+use crate::{Direction, Error, Metric, Observations, Result, Shared};
 
 /// A metric whose result is an average over classes or outputs.
 pub trait Averaged: Metric<Error = Error> {
@@ -52,6 +52,10 @@ impl<M: Averaged> Metric for Unaveraged<M> {
 
     fn measure(&self, batch: &Observations<'_>) -> Result<Self> {
         self.0.measure(batch).map(Self)
+    }
+
+    fn measure_beside(&self, batch: &Observations<'_>, shared: &mut Shared) -> Result<Self> {
+        self.0.measure_beside(batch, shared).map(Self)
     }
 
     fn check_merge(&self, other: &Self) -> Result<()> {

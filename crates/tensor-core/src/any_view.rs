@@ -1,11 +1,14 @@
+mod classes;
 mod strided;
+#[cfg(test)]
+mod tests;
 
 use std::any::Any;
 use std::ops::Range;
 
 use ndarray::{ArrayBase, ArrayView, ArrayViewD, Axis, Dimension, IxDyn, Slice, ViewRepr};
 
-use crate::kernels::scores::{RealBuffer, Reals};
+use crate::kernels::scores::{Matrix, RealBuffer, Reals, Transpose};
 use crate::{Element, Float};
 
 /// A borrowed array whose element type and rank are known at run time.
@@ -24,7 +27,7 @@ use crate::{Element, Float};
 pub struct AnyView<'a>(Typed<'a>);
 
 /// Ties an element type to its variant of [`Typed`], and seals [`Element`].
-pub trait Variant: Sized + 'static {
+pub trait Variant: Transpose + 'static {
     const IS_FLOAT: bool;
     fn wrap(source: Source<'_, Self>) -> Typed<'_>;
     fn unwrap<'t, 'a>(typed: &'t Typed<'a>) -> Option<&'t Source<'a, Self>>;
@@ -78,10 +81,15 @@ impl<'a, T: Element> Source<'a, T> {
         } else if let Some(out) = (out as &mut dyn Any).downcast_mut::<Vec<T>>() {
             strided::gather(&self.view(), range, out);
         } else {
-            let mut values = vec![T::ZERO; range.len()];
-            strided::gather(&self.view(), range, &mut values);
-            convert(&values, out);
+            convert(&self.gathered(range), out);
         }
+    }
+
+    /// A copy of a row-major range.
+    fn gathered(&self, range: Range<usize>) -> Vec<T> {
+        let mut values = vec![T::ZERO; range.len()];
+        strided::gather(&self.view(), range, &mut values);
+        values
     }
 }
 
@@ -253,6 +261,49 @@ impl<'a> AnyView<'a> {
         }
     }
 
+    /// Some rows of `f32` or `f64` scores as they lie, if the last axis is not the innermost in
+    /// memory and they are neighbours along the one that is.
+    pub fn by_classes(&self, rows: Range<usize>) -> Option<Matrix<'a>> {
+        let shape = [
+            rows.len(),
+            *self.shape().last().filter(|&&classes| classes > 1)?,
+        ];
+        let (values, stride) = match &self.0 {
+            Typed::F32(Source::Other(view)) => {
+                strided::planes(view, rows).map(|(all, run)| (Reals::F32(all), run))
+            }
+            Typed::F64(Source::Other(view)) => {
+                strided::planes(view, rows).map(|(all, run)| (Reals::F64(all), run))
+            }
+            _ => None,
+        }?;
+        Some(Matrix::by_classes(values, shape, stride))
+    }
+
+    /// The memory of elements that lie in row-major order, and the size of one.
+    #[inline]
+    pub fn as_bytes(&self) -> Option<(&'a [u8], usize)> {
+        fn of<'a, T: bytemuck::NoUninit>(source: &Source<'a, T>) -> Option<(&'a [u8], usize)> {
+            match source {
+                Source::Flat(all, ..) => Some((bytemuck::cast_slice(all), size_of::<T>())),
+                Source::Other(_) => None,
+            }
+        }
+        with_view!(&self.0, source => of(source))
+    }
+
+    /// Writes the elements from `first` on as classes, and gives the lowest and the highest.
+    ///
+    /// The `ignored` value becomes -1, and anything else that is not a whole number from 0 to
+    /// `i32::MAX` becomes `i32::MAX`. Panics if the range is out of bounds, as a slice does.
+    pub fn classes(&self, first: usize, ignored: Option<i64>, out: &mut [i32]) -> [i32; 2] {
+        let range = first..first + out.len();
+        with_view!(&self.0, source => match source.borrow(range.clone()) {
+            Some(values) => classes::narrow(values, ignored, out),
+            None => classes::narrow(&source.gathered(range), ignored, out),
+        })
+    }
+
     /// As [`Self::floats`], converted by [`Element::to_i64`].
     #[inline]
     pub fn integers<'s>(&'s self, range: Range<usize>, scratch: &'s mut Vec<i64>) -> &'s [i64] {
@@ -313,59 +364,4 @@ fn widen_f16(x: half::f16) -> f32 {
     let rebiased = f32::from_bits(bits & 0x8fff_e000) * f32::from_bits((127 + 112) << 23);
     let is_finite = bits & 0x0f80_0000 != 0x0f80_0000;
     f32::from_bits(rebiased.to_bits() | if is_finite { 0 } else { 0x7f80_0000 })
-}
-
-#[cfg(test)]
-mod tests {
-    use ndarray::{Array, s};
-
-    use super::*;
-
-    #[test]
-    fn every_range_of_every_layout_reads_in_row_major_order() {
-        let cube = Array::from_iter(0..3 * 70 * 9)
-            .into_shape_with_order((3, 70, 9))
-            .unwrap();
-        let cube = cube.mapv(|x| x as f32);
-        let views = [
-            cube.view(),
-            cube.t(),
-            cube.view().permuted_axes([0, 2, 1]),
-            cube.view().permuted_axes([1, 2, 0]),
-            cube.slice(s![.., 1.., ..]),
-            cube.slice(s![..;-1, ..;3, ..;-2]),
-            cube.slice(s![.., .., 2..7]),
-        ];
-        for view in views {
-            let (any, all) = (AnyView::new(view), Vec::from_iter(view.iter().copied()));
-            for start in (0..=all.len()).step_by(35) {
-                for end in (start..all.len()).step_by(27).chain([all.len()]) {
-                    assert_eq!(any.floats::<f32>(start..end, &mut vec![]), &all[start..end]);
-                    let whole: Vec<i64> = all[start..end].iter().map(|&x| x as i64).collect();
-                    assert_eq!(any.integers(start..end, &mut vec![]), whole);
-                }
-            }
-        }
-    }
-
-    #[cfg(feature = "half")]
-    #[test]
-    fn every_half_float_widens_exactly() {
-        fn check<T: Float>(from_bits: fn(u16) -> T) {
-            let all = Array::from_iter((0..=u16::MAX).map(from_bits));
-            let (any, mut scratch) = (AnyView::new(all.view()), vec![]);
-            for (ours, x) in any
-                .floats::<f64>(0..all.len(), &mut scratch)
-                .iter()
-                .zip(&all)
-            {
-                assert!(
-                    ours.to_bits() == x.to_f64().to_bits()
-                        || (ours.is_nan() && x.to_f64().is_nan())
-                );
-            }
-        }
-        check(half::f16::from_bits);
-        check(half::bf16::from_bits);
-    }
 }

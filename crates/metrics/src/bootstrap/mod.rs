@@ -1,11 +1,13 @@
 //! Whether a result, or a difference between two, would hold on other samples.
 
 mod interval;
+mod means;
 mod subject;
 
 use batchwise_tensor_core::{Rng, Seed, parallel};
 
 pub use interval::{Comparison, Interval};
+pub(crate) use means::mean_resampler;
 use subject::Subject;
 
 use crate::error::require;

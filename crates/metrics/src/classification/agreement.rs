@@ -18,11 +18,13 @@ metric! {
     state: Counts;
     name: |_| "Balanced accuracy".into();
     measure: |this, batch| this.reading.decisions(batch, |rows| Counts::measure(rows, Extra::Nothing));
+    beside: |this, batch, shared| super::shared::counts(&this.reading, batch, shared);
     compute: |this| mean_recall(&this.state.outcomes()?).ok_or_else(Error::empty);
 }
 
 from_counts!(BalancedAccuracy, |_, classes| mean_recall(&classes));
 
+#[inline]
 fn mean_recall(classes: &[Outcomes]) -> Option<f64> {
     let present = classes.iter().filter(|class| class.support() > 0.0);
     Average::Macro.mean(present.map(|class| (class.true_positives / class.support(), 1.0)))
@@ -39,6 +41,7 @@ metric! {
     check: |this| check_zero_division(this.zero_division);
     name: |_| "Matthews correlation".into();
     measure: |this, batch| this.reading.decisions(batch, |rows| Counts::measure(rows, Extra::Nothing));
+    beside: |this, batch, shared| super::shared::counts(&this.reading, batch, shared);
     compute: |this| correlation(&this.state.outcomes()?)
         .or(this.zero_division)
         .ok_or_else(|| Error::undefined("the targets or the predictions are all of one class; `zero_division` can give this a value"));
@@ -56,6 +59,7 @@ fn check_zero_division(value: Option<f64>) -> Result<()> {
     )
 }
 
+#[inline]
 fn correlation(classes: &[Outcomes]) -> Option<f64> {
     let spread = |size: fn(Outcomes) -> f64| {
         let total: f64 = classes.iter().map(|&class| size(class)).sum();
@@ -106,6 +110,7 @@ metric! {
         Some(KappaWeights::Linear) => Extra::Distance(1),
         Some(KappaWeights::Quadratic) => Extra::Distance(2),
     }));
+    beside: |this, batch, shared| this.weights.is_none().then(|| super::shared::counts(&this.reading, batch, shared))?;
     compute: |this| kappa(&this.state.outcomes()?, this.weights, this.state.extra.total)
         .or(this.zero_division)
         .ok_or_else(|| Error::undefined("targets and predictions are all of one class; `zero_division` can give this a value"));
@@ -123,6 +128,7 @@ from_counts!(CohenKappa, |this, classes| kappa(&classes, None, 0.0)
     .or(this.zero_division));
 
 /// One minus the cost that was seen over the cost that the sizes of the classes would give.
+#[inline]
 fn kappa(classes: &[Outcomes], weights: Option<KappaWeights>, distance: f64) -> Option<f64> {
     let total = |size: fn(Outcomes) -> f64| classes.iter().map(|&class| size(class)).sum::<f64>();
     let (rows, predictions) = (total(Outcomes::support), total(Outcomes::predicted));

@@ -49,6 +49,7 @@ impl Average {
     }
 
     /// The macro or weighted mean of each class's result and support, unless nothing has weight.
+    #[inline]
     pub(crate) fn mean(self, classes: impl Iterator<Item = (f64, f64)>) -> Option<f64> {
         let (total, weight) = classes.fold((0.0, 0.0), |(total, weight), (value, support)| {
             let share = if self == Self::Weighted { support } else { 1.0 };

@@ -4,8 +4,9 @@ use batchwise_tensor_core::{Table, memory};
 use ndarray::{Array2, ArrayView2};
 use serde::{Deserialize, Serialize};
 
-use super::counts::{Outcomes, classes_in, for_pairs};
+use super::counts::{Counts, Outcomes, add_label_outcomes, classes_in, pair_totals};
 use super::report::{Report, show_count};
+use super::shared::Counted;
 use crate::error::require;
 use crate::input::{Classes, Reading, Rows};
 use crate::names::Names;
@@ -32,7 +33,8 @@ metric! {
     setters: classes, multilabel, threshold, class_names;
     state: Cells;
     name: |_| "Confusion matrix".into();
-    measure: |this, batch| this.reading.decisions(batch, Cells::measure);
+    measure: |this, batch| this.reading.decisions(batch, |rows| Cells::measure(rows, MAX_CLASSES));
+    beside: |this, batch, shared| Counted::of(&this.reading, batch, shared)?.cells(&this.reading, batch).cloned();
     compute: |this| Ok(Confusion {
         counts: this.state.matrix()?,
         multilabel: this.state.classes.is_multilabel(),
@@ -42,7 +44,7 @@ metric! {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-struct Cells {
+pub(super) struct Cells {
     classes: Classes,
     /// Numbered by [`cell`], or four for each class if multilabel.
     counts: Tally,
@@ -50,23 +52,24 @@ struct Cells {
 
 /// Numbers the cells square by square from the corner, so that a new class moves none of them.
 #[inline]
-fn cell(target: usize, predicted: usize) -> usize {
+fn cell(target: u32, predicted: u32) -> u32 {
     let side = target.max(predicted);
     side * side + side + target - predicted
 }
 
 /// The target and the predicted class of a [`cell`].
 fn position(cell: usize) -> (usize, usize) {
-    let side = cell.isqrt();
+    let side = f64::from(cell as u32).sqrt() as usize;
     let offset = cell - side * side;
     (offset.min(side), side.min(2 * side - offset))
 }
 
 impl Cells {
-    fn measure(rows: &Rows<'_>) -> Result<Self> {
+    /// Refuses more than the `most` classes.
+    pub fn measure(rows: &Rows<'_>, most: usize) -> Result<Self> {
         let check = |classes| {
             require(
-                classes <= MAX_CLASSES,
+                classes <= most,
                 "the number of classes",
                 classes,
                 "at most 16384 in a confusion matrix",
@@ -75,38 +78,53 @@ impl Cells {
         if !rows.classes.is_multilabel() {
             check(rows.classes.len())?;
         }
-        let likely = rows.likely_classes().saturating_pow(2);
-        // A chunk of labels has at least this many rows, so its array is paid for from the start.
-        let expected = if rows.width == 1 {
-            rows.len.min(likely)
-        } else {
-            0
-        };
-        let mut cells = rows.fold_large(likely, |cells: &mut Self, block| {
-            let predicted = block.predicted()?;
-            if let Classes::Multilabel(labels) = rows.classes {
-                cells.counts.reserve(4 * labels, predicted.len());
-                for (index, target) in block.counted() {
-                    cells.counts.add(
-                        4 * (index % labels) + 2 * target + predicted[index] as usize,
-                        block.weight(index),
-                    );
-                }
+        let size = || rows.likely_classes().saturating_pow(2);
+        let mut cells = rows.fold_with(rows.labels, size, |cells: &mut Self, block| {
+            if rows.classes.is_multilabel() {
+                add_label_outcomes(&mut cells.counts, block);
                 return Ok(());
             }
-            let classes = classes_in(block, &predicted, cells.classes);
+            let classes = classes_in(block, cells.classes);
             check(classes)?;
             cells.classes.absorb(Classes::AtLeast(classes));
-            cells
-                .counts
-                .reserve(classes * classes, expected.max(predicted.len()));
-            for_pairs(block, &predicted, classes, |target, class, weight| {
-                cells.counts.add(cell(target, class), weight)
-            });
+            let len = classes * classes;
+            if let Some(pairs) = pair_totals(block, classes) {
+                cells.counts.reserve(len, len);
+                for (target, row) in (0..).zip(pairs.chunks_exact(classes)) {
+                    (0..).zip(row).for_each(|(class, &weight)| {
+                        cells.counts.add(cell(target, class) as usize, weight)
+                    });
+                }
+            } else {
+                // Chunks of as many labels as there are cells pay for an array from the start.
+                let expected = if rows.width == 1 && rows.len >= len {
+                    len
+                } else {
+                    block.targets.len()
+                };
+                let own = block.cells(block.predicted, |class, target| cell(target, class as u32));
+                cells.counts.add_all(len, expected, block.additions(&own));
+            }
             Ok(())
         })?;
         cells.classes.absorb(rows.classes);
         Ok(cells)
+    }
+
+    pub fn to_counts(&self) -> Counts {
+        let place = |cell| {
+            if self.classes.is_multilabel() {
+                (cell / 4, cell % 4)
+            } else {
+                position(cell)
+            }
+        };
+        Counts::from_parts(
+            self.classes,
+            self.counts
+                .parts()
+                .map(|(cell, weight)| (place(cell), weight)),
+        )
     }
 
     fn declare_classes(&mut self, count: usize) -> bool {
@@ -128,16 +146,34 @@ impl Cells {
         if self.counts.parts().next().is_none() {
             return Err(Error::empty());
         }
-        let mut matrix = Array2::from_shape_vec(self.shape(), memory::zeros(&self.shape())?)
-            .expect("it has this shape");
-        for (cell, count) in self.counts.parts() {
-            matrix[if self.classes.is_multilabel() {
-                (cell / 4, cell % 4)
-            } else {
-                position(cell)
-            }] += count;
+        let ([rows, columns], (dense, listed)) = (self.shape(), self.counts.split());
+        let mut matrix = Vec::new();
+        if self.classes.is_multilabel() {
+            matrix = self.counts.totals(4 * rows)?;
+        } else {
+            let total = |cell: u32| dense.get(cell as usize).copied().unwrap_or(0.0);
+            match dense {
+                [] => matrix = memory::zeros(&[rows, columns])?,
+                _ => memory::write_rows(
+                    &mut matrix,
+                    [rows, columns],
+                    24 * columns,
+                    |targets, out| {
+                        for target in targets {
+                            (0..)
+                                .zip(out.fill(columns, 0.0))
+                                .for_each(|(class, out)| *out = total(cell(target as u32, class)));
+                        }
+                        Ok::<(), Error>(())
+                    },
+                )?,
+            }
+            for &(cell, count) in listed {
+                let (target, class) = position(cell);
+                matrix[target * columns + class] += count;
+            }
         }
-        Ok(matrix)
+        Ok(Array2::from_shape_vec([rows, columns], matrix).expect("it has this shape"))
     }
 }
 

@@ -1,12 +1,10 @@
 //! The state behind most classification metrics: four totals for each class.
 
-use std::hint::select_unpredictable;
-
-use batchwise_tensor_core::{memory::prefetch, simd::vectorize};
+use batchwise_tensor_core::simd::vectorize;
 use serde::{Deserialize, Serialize};
 
-use crate::input::{Block, Classes, MAX_CLASSES, Reading, Rows, outside};
-use crate::state::{Loss, State, Tally};
+use crate::input::{Block, Classes, MAX_CLASSES, Reading, Rows, sums};
+use crate::state::{Additions, Loss, Share, State, Tally};
 use crate::{Error, Metric, Result};
 
 /// A metric that follows from a binary confusion matrix, so that
@@ -16,7 +14,7 @@ use crate::{Error, Metric, Result};
     note = "pass a metric of predicted classes, such as `FScore::new(Average::Binary)` or `Accuracy::new()`"
 )]
 #[expect(private_interfaces, reason = "the private types seal the trait")]
-pub trait FromCounts: Metric<Output = f64, Error = Error> {
+pub trait FromCounts: Metric<Output = f64, Error = Error> + Sync {
     #[doc(hidden)]
     fn reading(&self) -> Reading;
 
@@ -59,6 +57,7 @@ pub(crate) struct Outcomes {
 
 impl Outcomes {
     /// From totals in the order `2 * target + predicted`.
+    #[inline]
     pub fn new(
         [
             true_negatives,
@@ -75,6 +74,7 @@ impl Outcomes {
         }
     }
 
+    #[inline]
     pub fn cells(self) -> [f64; 4] {
         [
             self.true_negatives,
@@ -84,19 +84,23 @@ impl Outcomes {
         ]
     }
 
+    #[inline]
     pub fn support(self) -> f64 {
         self.true_positives + self.false_negatives
     }
 
+    #[inline]
     pub fn predicted(self) -> f64 {
         self.true_positives + self.false_positives
     }
 
+    #[inline]
     pub fn negatives(self) -> f64 {
         self.true_negatives + self.false_positives
     }
 
     /// Whether the class is among the targets or the predictions.
+    #[inline]
     pub fn is_present(self) -> bool {
         self.support() + self.false_positives > 0.0
     }
@@ -131,69 +135,127 @@ pub(super) struct Counts {
 
 impl Counts {
     pub fn measure(rows: &Rows<'_>, extra: Extra<'_>) -> Result<Self> {
-        let mut counts = rows.fold(|counts: &mut Self, block| {
-            let predicted = block.predicted()?;
-            if rows.classes.is_multilabel() {
-                counts.add_labels(block, &predicted, extra);
-            } else {
-                counts.add_classes(block, &predicted, extra);
-            }
-            Ok(())
-        })?;
+        let mut counts = rows.fold_with(
+            rows.labels,
+            || 8 * rows.likely_classes(),
+            |counts: &mut Self, block| {
+                if rows.classes.is_multilabel() {
+                    counts.add_labels(block, extra);
+                } else {
+                    counts.add_classes(block, extra);
+                }
+                Ok(())
+            },
+        )?;
         counts.classes.absorb(rows.classes);
         Ok(counts)
+    }
+
+    /// From the four cells of each label, or the weight of each target and predicted class.
+    pub fn from_parts(
+        classes: Classes,
+        parts: impl Iterator<Item = ((usize, usize), f64)>,
+    ) -> Self {
+        let mut outcomes = Tally::default();
+        outcomes.reserve(4 * classes.len(), 4 * classes.len());
+        for ((row, column), weight) in parts {
+            if classes.is_multilabel() {
+                outcomes.add(4 * row + column, weight);
+            } else if row == column {
+                outcomes.add(4 * row + 3, weight);
+            } else {
+                outcomes.add(4 * row + 2, weight);
+                outcomes.add(4 * column + 1, weight);
+            }
+        }
+        Self {
+            classes,
+            outcomes,
+            extra: Loss::default(),
+        }
+    }
+
+    /// The rows that were right, if each has one class.
+    pub fn share_right(&self) -> Share {
+        let mut share = Share::default();
+        for (cell, weight) in self.outcomes.parts().filter(|(cell, _)| cell % 4 >= 2) {
+            share.add(f64::from(cell % 4 == 3), weight);
+        }
+        share
     }
 
     pub fn declare_classes(&mut self, count: usize) -> bool {
         self.classes.declare(count)
     }
 
-    fn add_classes(&mut self, block: &Block<'_>, predicted: &[i64], extra: Extra<'_>) {
-        let classes = classes_in(block, predicted, self.classes);
+    fn add_classes(&mut self, block: &Block<'_>, extra: Extra<'_>) {
+        let (classes, rows) = (classes_in(block, self.classes), block.targets.len());
         self.classes.absorb(Classes::AtLeast(classes));
-        self.outcomes.reserve(4 * classes, 2 * predicted.len());
-        for_pairs(block, predicted, classes, |target, class, weight| {
-            self.outcomes
-                .add(4 * target + 2 + usize::from(class == target), weight);
-            self.outcomes.add(
-                4 * class + 1,
-                f64::from_bits(select_unpredictable(class == target, 0, weight.to_bits())),
-            );
-        });
         if let Extra::Distance(power) = extra {
-            for_pairs(block, predicted, classes, |target, class, weight| {
-                self.extra
-                    .add((target.abs_diff(class) as f64).powi(power), weight);
-            });
+            self.extra
+                .absorb(block.mean(block.predicted, move |class, target| {
+                    let distance = f64::from((class - target).abs());
+                    distance * if power == 2 { distance } else { 1.0 }
+                }));
         }
+        if let Some(pairs) = pair_totals(block, classes) {
+            self.outcomes.reserve(4 * classes, rows);
+            for (target, row) in pairs.chunks_exact(classes).enumerate() {
+                let mut missed = 0.0;
+                for (class, &weight) in row.iter().enumerate().filter(|&(class, _)| class != target)
+                {
+                    self.outcomes.add(4 * class + 1, weight);
+                    missed += weight;
+                }
+                self.outcomes.add(4 * target + 2, missed);
+                self.outcomes.add(4 * target + 3, row[target]);
+            }
+            return;
+        }
+        // A hit adds to one cell, and a miss to two.
+        let mut cells = block.cells(block.predicted, |class, target| {
+            4 * target + 2 + u32::from(class as u32 == target)
+        });
+        self.outcomes
+            .add_all(4 * classes, 2 * rows, block.additions(&cells));
+        let mut misses = 0;
+        for row in 0..rows {
+            let is_miss = cells[row] & 1 == 0;
+            cells[misses] = row as u32;
+            misses += usize::from(is_miss);
+        }
+        let cells = &mut cells[..misses];
+        let weights = block
+            .weights
+            .map(|all| Vec::from_iter(cells.iter().map(|&row| all[row as usize])));
+        cells
+            .iter_mut()
+            .for_each(|row| *row = 4 * block.predicted[*row as usize] as u32 + 1);
+        self.outcomes.add_all(
+            4 * classes,
+            misses,
+            Additions {
+                weights: weights.as_deref(),
+                ..block.additions(cells)
+            },
+        );
     }
 
-    fn add_labels(&mut self, block: &Block<'_>, predicted: &[i64], extra: Extra<'_>) {
+    fn add_labels(&mut self, block: &Block<'_>, extra: Extra<'_>) {
         let labels = block.rows.labels;
-        self.outcomes.reserve(4 * labels, predicted.len());
-        for (row, (classes, targets)) in predicted
-            .chunks(labels)
-            .zip(block.targets.chunks(labels))
-            .enumerate()
-        {
-            let weight = block.weight(row * labels);
-            let counted = classes
-                .iter()
-                .zip(targets)
-                .enumerate()
-                .filter(|(_, (_, target))| **target >= 0);
-            let cells =
-                counted.map(|(label, (class, target))| (label, (2 * target + class) as usize));
-            cells
-                .clone()
-                .for_each(|(label, cell)| self.outcomes.add(4 * label + cell, weight));
-            if let Extra::Sample(score) = extra {
-                let mut own = [0u32; 4];
-                cells.for_each(|(_, cell)| own[cell] += 1);
-                if own != [0; 4] {
-                    self.extra
-                        .add(score(Outcomes::new(own.map(f64::from))), weight);
-                }
+        let cells = add_label_outcomes(&mut self.outcomes, block);
+        let Extra::Sample(score) = extra else { return };
+        for (row, cells) in cells.chunks_exact(labels).enumerate() {
+            let mut own = [0u32; 4];
+            for &cell in cells {
+                let outcome = cell & (1 << 31 | 3);
+                own = std::array::from_fn(|index| own[index] + u32::from(outcome == index as u32));
+            }
+            if own != [0; 4] {
+                self.extra.add(
+                    score(Outcomes::new(own.map(f64::from))),
+                    block.weight(row * labels),
+                );
             }
         }
     }
@@ -243,79 +305,59 @@ impl State for Counts {
 }
 
 /// The number of classes, as far as those that are `known` and this block show it.
-pub(super) fn classes_in(block: &Block<'_>, predicted: &[i64], known: Classes) -> usize {
-    let Classes::AtLeast(_) = block.rows.classes else {
-        return block.rows.classes.len();
-    };
-    let (pairs, last) = (predicted.iter().zip(block.targets), known.len() as i64 - 1);
-    vectorize(
-        #[inline(always)]
-        move || {
-            let news = pairs.clone().fold(0, |any, (&class, &target)| {
-                any | (outside(class, last) | outside(target, last)) & !target
-            });
-            if news >= 0 {
-                return known.len();
-            }
-            pairs
-                .map(|(&class, &target)| if target < 0 { 0 } else { class.max(target) })
-                .fold(last, i64::max) as usize
-                + 1
-        },
-    )
-}
-
-/// Calls `add` with each target, predicted class and weight. Equal pairs may come as one.
-#[inline]
-pub(super) fn for_pairs(
-    block: &Block<'_>,
-    predicted: &[i64],
-    classes: usize,
-    mut add: impl FnMut(usize, usize, f64),
-) {
-    if block.weights.is_some() || classes > FEW || predicted.len() < 256 {
-        return block
-            .counted()
-            .for_each(|(row, target)| add(target, predicted[row] as usize, block.weight(row)));
-    }
-    let counts = count_few(block.targets, predicted);
-    for (target, class) in
-        (0..classes).flat_map(|target| (0..classes).map(move |class| (target, class)))
-    {
-        add(
-            target,
-            class,
-            (counts[0][target * FEW + class] + counts[1][target * FEW + class]).into(),
-        );
+pub(super) fn classes_in(block: &Block<'_>, known: Classes) -> usize {
+    match block.rows.classes {
+        Classes::AtLeast(_) => known.len().max(block.highest as usize + 1),
+        classes => classes.len(),
     }
 }
 
-/// Up to this many classes, counting pairs in integers first is quicker than adding floats.
-const FEW: usize = 32;
+/// Adds multilabel rows to four cells for each label, and gives the cell of each target.
+pub(super) fn add_label_outcomes(tally: &mut Tally, block: &Block<'_>) -> Vec<u32> {
+    let mut cells = block.cells(block.predicted, |class, target| 2 * target + class as u32);
+    block.shift_by_label(&mut cells, 4);
+    tally.add_all(4 * block.rows.labels, cells.len(), block.additions(&cells));
+    cells
+}
 
-/// Two matrices, for even and odd rows, so that a run of equal pairs does not wait on one counter.
-/// A last cell takes the rows that do not count.
-fn count_few(targets: &[i64], predicted: &[i64]) -> [[u32; FEW * FEW + 1]; 2] {
-    let mut counts = [[0; FEW * FEW + 1]; 2];
-    let mut cells = vec![(FEW * FEW) as u32; targets.len().next_multiple_of(8)];
+/// The weight of each target (the row) and predicted class, if there are few enough classes.
+pub(super) fn pair_totals(block: &Block<'_>, classes: usize) -> Option<Vec<f64>> {
+    if classes == 2 {
+        return Some(binary_totals(block).into());
+    }
+    if classes > 32 || 4 * classes * classes > block.targets.len() {
+        return None;
+    }
+    let cells = block.cells(block.predicted, move |class, target| {
+        target * classes as u32 + class as u32
+    });
+    Some(block.additions(&cells).totals(classes * classes))
+}
+
+fn binary_totals(block: &Block<'_>) -> [f64; 4] {
+    let (predicted, targets) = (block.predicted, block.targets);
     vectorize(
         #[inline(always)]
         || {
-            for ((cell, &target), &class) in cells.iter_mut().zip(targets).zip(predicted) {
-                // A row that does not count is negative here, and so far past the last cell.
-                *cell = ((target.wrapping_mul(FEW as i64).wrapping_add(class) | target >> 63)
-                    as u32)
-                    .min((FEW * FEW) as u32);
+            if block.weights.is_some() {
+                return sums(
+                    predicted,
+                    targets,
+                    block.weights,
+                    #[inline(always)]
+                    |class, target| {
+                        let is = |cell: i32| f64::from(i32::from(2 * target + class == cell));
+                        [is(0), is(1), is(2), is(3)]
+                    },
+                );
             }
+            let mut counts = [0u32; 4];
+            for (&class, &target) in predicted.iter().zip(targets) {
+                for (cell, count) in (0..).zip(&mut counts) {
+                    *count += u32::from(2 * target + class == cell);
+                }
+            }
+            counts.map(f64::from)
         },
-    );
-    for (line, cells) in cells.as_chunks::<8>().0.iter().enumerate() {
-        // The next block arrives from memory while this one is counted.
-        prefetch(targets, targets.len() + 8 * line);
-        prefetch(predicted, targets.len() + 8 * line);
-        for (row, &cell) in cells.iter().enumerate() {
-            counts[row % 2][cell as usize] += 1;
-        }
-    }
-    counts
+    )
 }

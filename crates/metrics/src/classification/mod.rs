@@ -13,6 +13,7 @@ mod average;
 mod confusion;
 mod ratios;
 mod report;
+mod shared;
 
 pub use accuracy::{Accuracy, ExactMatch, HammingLoss};
 pub use agreement::{BalancedAccuracy, CohenKappa, KappaWeights, MatthewsCorrelation};

@@ -43,7 +43,7 @@ impl Formula<'_> {
         )
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn of_class(self, class: Outcomes) -> f64 {
         let hits = class.true_positives;
         let (part, whole) = match self.ratio {
@@ -63,7 +63,7 @@ impl Formula<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn of_classes(self, classes: &[Outcomes]) -> Option<f64> {
         match self.average {
             Average::Binary => classes.get(1).map(|&class| self.of_class(class)),
@@ -131,6 +131,10 @@ macro_rules! ratio {
             check: |this| this.formula().check();
             name: |this| this.average.name(&($label as fn(&Self) -> String)(this));
             measure: |this, batch| this.formula().measure(batch);
+            beside: |this, batch, shared| {
+                let counts = (this.average != Average::Samples).then(|| super::shared::counts(&this.reading, batch, shared))?;
+                counts.filter(|counts| this.average.check(counts.classes).is_ok())
+            };
             compute: |this| this.formula().compute(&this.state);
         }
 

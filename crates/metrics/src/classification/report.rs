@@ -33,6 +33,7 @@ metric! {
     check: |this| Formula { ratio: Ratio::Recall, average: Average::Macro, zero_division: this.zero_division, reading: &this.reading }.check();
     name: |_| "Classification report".into();
     measure: |this, batch| this.reading.decisions(batch, |rows| Counts::measure(rows, Extra::Nothing));
+    beside: |this, batch, shared| super::shared::counts(&this.reading, batch, shared);
     compute: |this| Ok(Report::new(&this.state.outcomes()?, &this.reading, &this.names, this.zero_division));
 }
 

@@ -1,17 +1,16 @@
 use std::ops::Range;
 
-use batchwise_tensor_core::kernels::scores::{RealBuffer, Reals};
+use batchwise_tensor_core::kernels::math::Real;
+use batchwise_tensor_core::kernels::scores::{Matrix, RealBuffer, Reals};
 use batchwise_tensor_core::{memory, parallel, simd::vectorize};
 
-use super::{MAX_CLASSES, Weights};
+use super::{MAX_CLASSES, Weights, sums};
 use crate::error::require;
-use crate::state::State;
+use crate::state::{MOST_CHUNKS, Outputs, State, fold_chunks};
 use crate::{Error, Kind, Observations, Result};
 
 /// Values in a block.
-const BLOCK: usize = 4096;
-/// Separate totals in a sum, fixed so that it is the same on every CPU.
-const LANES: usize = 8;
+const BLOCK: usize = 2048;
 
 /// Some predicted values and their targets, both of one type. Only the weights are checked.
 #[derive(Clone, Copy)]
@@ -24,141 +23,193 @@ pub(crate) struct Pairs<'a> {
     width: usize,
 }
 
-/// Measures each position on the last axis if `separate`, and otherwise all values as one.
-pub(crate) fn measure_outputs<S: State>(
-    batch: &Observations<'_>,
-    separate: bool,
-    measure: &(dyn Fn(&Pairs<'_>) -> Result<S> + Sync),
-) -> Result<Vec<S>> {
-    if batch.kind != Kind::Values {
-        return Err(Error::Kind {
-            kind: batch.kind,
-            expected: "Values",
-        });
-    }
-    let (given, shape) = (batch.predictions.shape(), batch.targets.shape());
-    let width = match (given, shape) {
-        ([rows, 1], [others]) | ([rows], [others, 1]) | ([rows], [others]) if rows == others => 1,
-        ([_, .., width], _) if given == shape => *width,
-        ([], []) => 1,
-        _ => {
-            return Err(Error::shape(
-                given,
-                shape,
-                "expected one prediction for each target",
-            ));
+/// Predicted values and their targets, with shapes that fit.
+pub(crate) struct Table<'a> {
+    batch: &'a Observations<'a>,
+    weights: Option<Weights<'a>>,
+    /// The length of the last axis.
+    width: usize,
+    /// As `width` if outputs are measured separately, and otherwise 1.
+    pub outputs: usize,
+    /// The values of each output.
+    pub rows: usize,
+}
+
+impl<'a> Table<'a> {
+    /// Takes each position on the last axis as an output if `separate`, or else all values as one.
+    #[inline]
+    pub fn new(batch: &'a Observations<'a>, separate: bool) -> Result<Self> {
+        if batch.kind != Kind::Values {
+            return Err(Error::Kind {
+                kind: batch.kind,
+                expected: "Values",
+            });
         }
-    };
-    let (len, weights) = (batch.targets.len(), Weights::of(batch, shape, 1)?);
-    if len == 0 {
-        return Ok(Vec::new());
-    }
-    let outputs = if separate { width } else { 1 };
-    require(
-        outputs <= MAX_CLASSES,
-        "the number of outputs",
-        outputs,
-        "at most 16777216",
-    )?;
-    let narrow = batch.predictions.fits_f32() && batch.targets.fits_f32();
-    let chunk = |rows: Range<usize>| {
-        let mut states: Vec<S> = memory::with_capacity(&[outputs])?;
-        states.resize_with(outputs, S::default);
-        let (mut buffers, mut wide, mut repeated) = (
-            [RealBuffer::default(), RealBuffer::default()],
-            [vec![], vec![]],
-            vec![],
-        );
-        let step = if outputs == 1 {
-            BLOCK
-        } else {
-            (4 * BLOCK / outputs).max(64)
+        let (given, shape) = (batch.predictions.shape(), batch.targets.shape());
+        let width = match (given, shape) {
+            ([rows, 1], [others]) | ([rows], [others, 1]) | ([rows], [others])
+                if rows == others =>
+            {
+                1
+            }
+            ([_, .., width], _) if given == shape => *width,
+            ([], []) => 1,
+            _ => {
+                return Err(Error::shape(
+                    given,
+                    shape,
+                    "expected one prediction for each target",
+                ));
+            }
         };
-        let mut row = rows.start;
+        let (len, weights) = (batch.targets.len(), Weights::of(batch, shape, 1)?);
+        let outputs = if separate && len > 0 { width } else { 1 };
+        require(
+            outputs <= MAX_CLASSES,
+            "the number of outputs",
+            outputs,
+            "at most 16777216",
+        )?;
+        Ok(Self {
+            batch,
+            weights,
+            width,
+            outputs,
+            rows: len / outputs,
+        })
+    }
+
+    pub fn is_weighted(&self) -> bool {
+        self.weights.is_some()
+    }
+
+    /// A state for each output, on threads if that pays.
+    pub fn measure<S: State>(
+        &self,
+        measure: &(dyn Fn(&Pairs<'_>) -> Result<S> + Sync),
+    ) -> Result<Outputs<S>> {
+        let Self { rows, outputs, .. } = *self;
+        if rows == 0 {
+            return Ok(Outputs::default());
+        }
+        let chunk = |rows: Range<usize>| {
+            let mut states: Vec<S> = memory::with_capacity(&[outputs])?;
+            states.resize_with(outputs, S::default);
+            self.for_columns(rows, &mut |output, pairs| {
+                measure(pairs).map(|more| states[output].absorb(more))
+            })?;
+            Ok(Outputs(states))
+        };
+        if !parallel::pays(rows, 16 * outputs) {
+            return chunk(0..rows);
+        }
+        // Each chunk pays for a state and a call for each output.
+        let fewest = rows
+            .div_ceil(MOST_CHUNKS)
+            .max(rows.div_ceil(2).clamp(8, 256));
+        fold_chunks(
+            rows,
+            parallel::chunk_len(rows, 16 * outputs).max(fewest),
+            chunk,
+        )
+    }
+
+    /// Runs `work` on blocks of a range of rows, one output at a time.
+    pub fn for_columns(
+        &self,
+        rows: Range<usize>,
+        work: &mut dyn FnMut(usize, &Pairs<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let Self {
+            batch,
+            width,
+            outputs,
+            ..
+        } = *self;
+        let is_narrow = batch.predictions.fits_f32() && batch.targets.fits_f32();
+        let ([mut ours, mut theirs], mut repeated): ([RealBuffer; 2], _) =
+            (Default::default(), Vec::new());
+        let step = match outputs {
+            // Rows that are spread over memory are collected a cache line's worth at a time.
+            1 => width.saturating_mul(32).clamp(BLOCK, 32 * BLOCK),
+            _ => (2 * BLOCK / outputs).max(((1 << 20) / outputs).clamp(16, 256)),
+        };
+        let (mut row, mut columns) = (rows.start, None);
         while row < rows.end {
             let range = row * outputs..rows.end.min(row + step) * outputs;
-            let ([ours, theirs], [wide_ours, wide_theirs]) = (&mut buffers, &mut wide);
-            let (predictions, targets) = if narrow {
-                (
-                    batch.predictions.reals(range.clone(), ours),
-                    batch.targets.reals(range.clone(), theirs),
-                )
-            } else {
-                (
-                    Reals::F64(batch.predictions.floats(range.clone(), wide_ours)),
-                    Reals::F64(batch.targets.floats(range.clone(), wide_theirs)),
-                )
+            let [predictions, targets] = [
+                (&batch.predictions, &mut ours),
+                (&batch.targets, &mut theirs),
+            ]
+            .map(|(view, buffer)| match is_narrow {
+                true => view.reals(range.clone(), buffer),
+                false => Reals::F64(view.floats(range.clone(), f64::buffer(buffer))),
+            });
+            let weights = match &self.weights {
+                Some(weights) => Some(weights.read(range.clone(), &mut repeated)?.0),
+                None => None,
             };
-            let weights = weights
-                .as_ref()
-                .map(|weights| weights.read(range.clone(), &mut repeated))
-                .transpose()?;
-            Pairs {
+            let all = Pairs {
                 predictions,
                 targets,
                 weights,
                 first: range.start,
                 width,
+            };
+            match outputs {
+                1 if all.len() <= BLOCK => work(0, &all)?,
+                1 => (0..all.len()).step_by(BLOCK).try_for_each(|start| {
+                    work(0, &all.slice(start..all.len().min(start + BLOCK)))
+                })?,
+                _ => all.for_columns(columns.get_or_insert_default(), work)?,
             }
-            .measure_columns(&mut states, measure)?;
             row += step;
         }
-        Ok(states)
-    };
-    // Counting rows in eights keeps a few very wide ones from each paying for a state an output.
-    let (rows, group) = (len / outputs, if outputs == 1 { 1 } else { 8 });
-    let groups = |groups: Range<usize>| chunk(groups.start * group..rows.min(groups.end * group));
-    parallel::try_reduce(
-        rows.div_ceil(group),
-        8 * outputs * group,
-        groups,
-        |ours, theirs| {
-            ours.into_iter()
-                .zip(theirs)
-                .map(|(ours, theirs)| ours.plus(theirs))
-                .collect()
-        },
-    )
+        Ok(())
+    }
 }
 
 impl<'a> Pairs<'a> {
-    fn measure_columns<S: State>(
-        &self,
-        states: &mut [S],
-        measure: &dyn Fn(&Pairs<'_>) -> Result<S>,
-    ) -> Result<()> {
-        if let [state] = states {
-            state.absorb(measure(self)?);
-            return Ok(());
+    fn slice(&self, range: Range<usize>) -> Self {
+        Self {
+            predictions: self.predictions.slice(range.clone()),
+            targets: self.targets.slice(range.clone()),
+            first: self.first + range.start,
+            weights: self.weights.map(|weights| &weights[range]),
+            width: self.width,
         }
-        let mut columns = [vec![], vec![], vec![]];
-        for (output, state) in states.iter_mut().enumerate() {
-            let sources = [
-                Some(self.predictions),
-                Some(self.targets),
-                self.weights.map(Reals::F64),
-            ];
-            for (column, source) in columns.iter_mut().zip(sources) {
-                column.clear();
-                match source {
-                    Some(Reals::F32(all)) => column.extend(
-                        all.chunks_exact(self.width)
-                            .map(|row| f64::from(row[output])),
-                    ),
-                    Some(Reals::F64(all)) => {
-                        column.extend(all.chunks_exact(self.width).map(|row| row[output]))
-                    }
-                    None => {}
-                }
+    }
+
+    /// Runs `work` on each column of whole rows. A few at a time are copied into `buffers`.
+    fn for_columns(
+        &self,
+        buffers: &mut [RealBuffer; 3],
+        work: &mut dyn FnMut(usize, &Pairs<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let (width, groups) = (self.width, self.width.div_ceil(32));
+        let matrix = |values| Matrix::by_rows(values, [self.len() / width, width]);
+        for outputs in (0..groups).map(|group| group * width / groups..(group + 1) * width / groups)
+        {
+            let [ours, theirs, weights] = &mut *buffers;
+            let mut weights = self
+                .weights
+                .map(|all| matrix(Reals::F64(all)).columns(outputs.clone(), weights));
+            let columns = matrix(self.predictions)
+                .columns(outputs.clone(), ours)
+                .zip(matrix(self.targets).columns(outputs.clone(), theirs));
+            for (output, (predictions, targets)) in outputs.zip(columns) {
+                let weights = weights.as_mut().and_then(Iterator::next).map(f64::of_reals);
+                work(
+                    output,
+                    &Pairs {
+                        predictions,
+                        targets,
+                        weights,
+                        first: self.first / width,
+                        width: 1,
+                    },
+                )?;
             }
-            let [predictions, targets, weights] = &columns;
-            state.absorb(measure(&Pairs {
-                predictions: Reals::F64(predictions),
-                targets: Reals::F64(targets),
-                weights: self.weights.map(|_| &weights[..]),
-                first: self.first / self.width,
-                width: 1,
-            })?);
         }
         Ok(())
     }
@@ -180,38 +231,45 @@ impl<'a> Pairs<'a> {
     }
 
     /// `term` of each prediction and target.
-    pub fn map(&self, term: impl Fn(f64, f64) -> f64) -> Vec<f64> {
+    pub fn map<R: Copy + Default>(&self, term: impl Fn(f64, f64) -> R) -> Vec<R> {
+        let mut out = vec![R::default(); self.len()];
+        self.change(&mut out, move |_, prediction, target| {
+            term(prediction, target)
+        });
+        out
+    }
+
+    /// Replaces a value for each pair with `term` of it, the prediction and the target.
+    pub fn change<R: Copy>(&self, values: &mut [R], term: impl Fn(R, f64, f64) -> R) {
         #[inline(always)]
-        fn fill<T: Copy + Into<f64>>(
-            out: &mut [f64],
+        fn fill<T: Real, R: Copy>(
+            out: &mut [R],
             predictions: &[T],
-            targets: &[T],
-            term: impl Fn(f64, f64) -> f64,
+            targets: Reals<'_>,
+            term: impl Fn(R, f64, f64) -> R,
         ) {
-            for ((out, &prediction), &target) in out.iter_mut().zip(predictions).zip(targets) {
-                *out = term(prediction.into(), target.into());
+            for ((out, &prediction), &target) in
+                out.iter_mut().zip(predictions).zip(T::of_reals(targets))
+            {
+                *out = term(*out, prediction.to_f64(), target.to_f64());
             }
         }
-        let mut out = vec![0.0; self.len()];
         vectorize(
             #[inline(always)]
-            || match (self.predictions, self.targets) {
-                (Reals::F32(predictions), Reals::F32(targets)) => {
-                    fill(&mut out, predictions, targets, term)
-                }
-                (Reals::F64(predictions), Reals::F64(targets)) => {
-                    fill(&mut out, predictions, targets, term)
-                }
-                _ => unreachable!("both are read as one type"),
+            || match self.predictions {
+                Reals::F32(predictions) => fill(values, predictions, self.targets, term),
+                Reals::F64(predictions) => fill(values, predictions, self.targets, term),
             },
         );
-        out
     }
 
     /// The total weight.
     pub fn weight(&self) -> f64 {
         match self.weights {
-            Some(weights) => sums(weights, weights, None, |weight, _| [weight])[0],
+            Some(weights) => vectorize(
+                #[inline(always)]
+                || sums(weights, weights, None, |weight, _| [weight])[0],
+            ),
             None => self.len() as f64,
         }
     }
@@ -222,9 +280,13 @@ impl<'a> Pairs<'a> {
         vectorize(
             #[inline(always)]
             || match (self.predictions, self.targets) {
-                (Reals::F32(predictions), Reals::F32(targets)) => {
-                    sums(predictions, targets, self.weights, terms)
-                }
+                (Reals::F32(predictions), Reals::F32(targets)) => sums(
+                    predictions,
+                    targets,
+                    self.weights,
+                    #[inline(always)]
+                    |p, t| terms(p.into(), t.into()),
+                ),
                 (Reals::F64(predictions), Reals::F64(targets)) => {
                     sums(predictions, targets, self.weights, terms)
                 }
@@ -273,51 +335,4 @@ impl<'a> Pairs<'a> {
     pub fn row(&self, index: usize) -> usize {
         (self.first + index) / self.width
     }
-}
-
-#[inline(always)]
-pub(super) fn sums<T: Copy + Into<f64>, const N: usize>(
-    predictions: &[T],
-    targets: &[T],
-    weights: Option<&[f64]>,
-    terms: impl Fn(f64, f64) -> [f64; N],
-) -> [f64; N] {
-    let mut totals = [[0.0; LANES]; N];
-    let whole = predictions.len() / LANES * LANES;
-    let chunks = predictions
-        .as_chunks::<LANES>()
-        .0
-        .iter()
-        .zip(targets.as_chunks::<LANES>().0);
-    // A row with no weight may hold anything, NaN too.
-    let weigh = |term: f64, weight: f64| if weight > 0.0 { term * weight } else { 0.0 };
-    match weights {
-        None => {
-            for (predictions, targets) in chunks {
-                memory::prefetch(predictions, 2048 / size_of::<T>());
-                memory::prefetch(targets, 2048 / size_of::<T>());
-                for lane in 0..LANES {
-                    let terms = terms(predictions[lane].into(), targets[lane].into());
-                    (0..N).for_each(|sum| totals[sum][lane] += terms[sum]);
-                }
-            }
-        }
-        Some(weights) => {
-            for ((predictions, targets), weights) in chunks.zip(weights.as_chunks::<LANES>().0) {
-                for lane in 0..LANES {
-                    let terms = terms(predictions[lane].into(), targets[lane].into());
-                    (0..N).for_each(|sum| totals[sum][lane] += weigh(terms[sum], weights[lane]));
-                }
-            }
-        }
-    }
-    // Hidden from the optimiser, which would otherwise shape the loops above after this one.
-    let mut sums = std::hint::black_box(totals).map(|lanes| lanes.iter().sum::<f64>());
-    for index in whole..predictions.len() {
-        let terms = terms(predictions[index].into(), targets[index].into());
-        (0..N).for_each(|sum| {
-            sums[sum] += weigh(terms[sum], weights.map_or(1.0, |weights| weights[index]))
-        });
-    }
-    sums
 }

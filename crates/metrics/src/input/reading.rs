@@ -1,7 +1,7 @@
 use batchwise_tensor_core::saved;
 use serde::{Deserialize, Serialize};
 
-use super::{Classes, MAX_CLASSES, Rows, Weights};
+use super::{Classes, MAX_CLASSES, Need, Rows, Weights};
 use crate::error::require;
 use crate::{AnyView, Error, Kind, Observations, Result};
 
@@ -34,6 +34,7 @@ const AMBIGUOUS: &str = "say `.multilabel()` for a 0 or 1 target in each class o
 
 impl Reading {
     /// The class that `ignore_index` names, which averages leave out.
+    #[inline]
     pub fn ignored_class(&self) -> Option<usize> {
         self.ignore_index
             .filter(|_| self.task != Task::Multilabel)?
@@ -50,6 +51,7 @@ impl Reading {
     ) -> Result<R> {
         self.rows(
             batch,
+            Need::Classes,
             &[Kind::Values],
             "Logits, Probabilities or Labels",
             work,
@@ -65,6 +67,7 @@ impl Reading {
     ) -> Result<R> {
         self.rows(
             batch,
+            Need::Sums,
             &[Kind::Labels, Kind::Values],
             "Logits or Probabilities",
             work,
@@ -80,6 +83,7 @@ impl Reading {
     ) -> Result<R> {
         self.rows(
             batch,
+            Need::Scores,
             &[Kind::Labels],
             "Logits, Probabilities or Values",
             work,
@@ -90,6 +94,7 @@ impl Reading {
     fn rows<R>(
         &self,
         batch: &Observations<'_>,
+        need: Need,
         refused: &[Kind],
         expected: &'static str,
         work: impl FnOnce(&Rows<'_>) -> Result<R>,
@@ -106,7 +111,7 @@ impl Reading {
             moved = self.move_class_axis(batch, axis)?;
             views = moved.each_ref();
         }
-        work(&self.lay_out(batch, views)?)
+        work(&self.lay_out(batch, need, views)?)
     }
 
     /// The predictions and targets, with the class axis last in those that have one.
@@ -141,6 +146,7 @@ impl Reading {
     fn lay_out<'a>(
         &'a self,
         batch: &'a Observations<'a>,
+        need: Need,
         [predictions, targets]: [&'a AnyView<'a>; 2],
     ) -> Result<Rows<'a>> {
         let (given, mut shape) = (predictions.shape(), targets.shape());
@@ -218,6 +224,7 @@ impl Reading {
         let weights = Weights::of(batch, shape, labels)?;
         Ok(Rows {
             reading: self,
+            need,
             kind: batch.kind,
             predictions,
             targets,

@@ -1,18 +1,35 @@
 use std::ops::Range;
 
-use batchwise_tensor_core::kernels::scores::{RealBuffer, Reals};
+use batchwise_tensor_core::kernels::scores::{Matrix, NARROW, RealBuffer, Reals};
 use batchwise_tensor_core::{parallel, simd::vectorize};
 
-use super::{Block, Classes, MAX_CLASSES, Reading, Weights, outside};
-use crate::state::State;
+use super::{Block, Buffer, Classes, MAX_CLASSES, Reading, Weights};
+use crate::state::{Ahead, MOST_CHUNKS, State, fold_chunks};
 use crate::{AnyView, Error, Kind, Result};
 
 /// The most targets in a block, and about the most scores.
 const BLOCK: [usize; 2] = [2048, 1 << 15];
 
+/// What a metric reads from the predictions.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Need {
+    /// The predicted classes.
+    Classes,
+    /// Where each target stands among its row's scores.
+    Ranks,
+    /// Sums over each row's scores.
+    Sums,
+    /// Those and the predicted classes.
+    Confidence,
+    /// The scores, row by row.
+    Scores,
+}
+
 /// Predictions of classes and their targets, with shapes that fit and the classes last.
+#[derive(Clone, Copy)]
 pub(crate) struct Rows<'a> {
     pub reading: &'a Reading,
+    pub need: Need,
     pub kind: Kind,
     pub predictions: &'a AnyView<'a>,
     pub targets: &'a AnyView<'a>,
@@ -27,10 +44,19 @@ pub(crate) struct Rows<'a> {
 }
 
 impl Rows<'_> {
+    /// The same rows, read for something else.
+    #[inline]
+    pub fn needing(&self, need: Need) -> Self {
+        Self { need, ..*self }
+    }
+
     /// The work for one target, as [`parallel`] counts it.
     #[inline]
     pub fn cost(&self) -> usize {
-        24 + 4 * self.width
+        match self.need {
+            Need::Classes | Need::Ranks => 10 + 4 * self.width,
+            _ => 24 + 8 * self.width,
+        }
     }
 
     /// Every class that a target or a label may be is below this.
@@ -49,14 +75,16 @@ impl Rows<'_> {
         &self,
         add: impl Fn(&mut S, &Block<'_>) -> Result<()> + Sync,
     ) -> Result<S> {
-        self.fold_groups(self.labels, add)
+        self.fold_with(self.labels, || 0, add)
     }
 
-    /// As [`Self::fold`], with blocks of whole groups of `group` targets.
+    /// As [`Self::fold`], with blocks of whole groups of `group` targets, and chunks that are long
+    /// enough to pay for a state of about `size` totals each.
     #[inline]
-    pub fn fold_groups<S: State>(
+    pub fn fold_with<S: State>(
         &self,
         group: usize,
+        size: impl FnOnce() -> usize,
         add: impl Fn(&mut S, &Block<'_>) -> Result<()> + Sync,
     ) -> Result<S> {
         let measure = |range: Range<usize>| {
@@ -67,52 +95,49 @@ impl Rows<'_> {
         if !parallel::pays(self.len, self.cost()) {
             return measure(0..self.len);
         }
-        let chunk = |groups: Range<usize>| measure(groups.start * group..groups.end * group);
-        parallel::try_reduce(
-            self.len / group,
-            group.saturating_mul(self.cost()),
-            chunk,
-            S::plus,
+        fold_chunks(
+            self.len,
+            self.chunk_len(size()).next_multiple_of(group),
+            measure,
         )
     }
 
-    /// As [`Self::fold`] for states of about `size` totals, in chunks that are long enough to pay
-    /// for one each.
-    pub fn fold_large<S: State>(
-        &self,
-        size: usize,
-        add: impl Fn(&mut S, &Block<'_>) -> Result<()> + Sync,
-    ) -> Result<S> {
-        let chunks = (self.len / size.saturating_mul(2).max(1)).max(1);
-        let step = self.len.div_ceil(chunks).next_multiple_of(self.labels);
-        if step <= parallel::chunk_len(self.len, self.cost()) || self.width > 1 {
-            return self.fold(add);
+    fn chunk_len(&self, size: usize) -> usize {
+        let affordable = self.len.saturating_mul(self.cost()) / size.saturating_mul(12).max(1);
+        let most = 1 << affordable.clamp(1, MOST_CHUNKS).ilog2();
+        let len = parallel::chunk_len(self.len, self.cost()).max(self.len.div_ceil(most));
+        match self.is_spread() {
+            true if self.width > NARROW => {
+                len.max(self.len.div_ceil(2).min(1024)).next_multiple_of(16)
+            }
+            _ if len >= 256 => len.next_multiple_of(16),
+            _ => len,
         }
-        let states = parallel::map((0..self.len).step_by(step), |first| {
-            let mut state = S::default();
-            self.for_blocks(
-                first..self.len.min(first + step),
-                self.labels,
-                &mut |block| add(&mut state, block),
-            )?;
-            Ok(state)
-        });
-        states
-            .into_iter()
-            .try_fold(S::default(), |all, state: Result<S>| Ok(all.plus(state?)))
+    }
+
+    /// Whether the scores of a row lie far apart.
+    #[inline]
+    fn is_spread(&self) -> bool {
+        self.width > 1 && !self.predictions.has_contiguous_rows()
+    }
+
+    /// Whether scores that lie class by class are read where they are.
+    fn takes_any_order(&self) -> bool {
+        match self.need {
+            Need::Classes | Need::Ranks => true,
+            Need::Sums | Need::Confidence => self.width <= NARROW,
+            Need::Scores => false,
+        }
     }
 
     /// The number of classes, as far as the first targets show it.
     pub fn likely_classes(&self) -> usize {
-        let mut buffer = Vec::new();
-        let first = self
-            .targets
-            .integers(0..self.len.min(64), &mut buffer)
-            .iter()
-            .filter(|&&target| Some(target) != self.reading.ignore_index);
-        first.fold(self.classes.len(), |most, &target| {
-            most.max(target.clamp(0, 1 << 14) as usize)
-        })
+        let Classes::AtLeast(_) = self.classes else {
+            return self.classes.len();
+        };
+        let first = &mut [0; 64][..self.len.min(64)];
+        self.targets.classes(0, self.reading.ignore_index, first)[1].clamp(0, MAX_CLASSES as i32)
+            as usize
     }
 
     /// Runs `work` on each block of a range of targets in which any counts.
@@ -122,123 +147,136 @@ impl Rows<'_> {
         group: usize,
         work: &mut dyn FnMut(&Block<'_>) -> Result<()>,
     ) -> Result<()> {
-        let step = if range.len() <= BLOCK[0] && range.len() * self.width <= BLOCK[1] {
-            range.len()
-        } else {
-            // Rows that are spread over memory are collected a cache line's worth at a time.
-            let fewest = if self.predictions.has_contiguous_rows() {
-                1
-            } else {
-                32
-            };
-            (BLOCK[1] / self.width)
-                .clamp(fewest, BLOCK[0])
-                .next_multiple_of(group)
+        let (is_spread, mut first) = (self.is_spread(), range.start);
+        let in_place = |rows| {
+            (is_spread && self.takes_any_order()).then(|| self.predictions.by_classes(rows))?
         };
-        let (mut converted, mut marked, mut repeated) = (Vec::new(), Vec::new(), Vec::new());
-        let (mut label_buffer, mut score_buffer) = (Vec::new(), RealBuffer::default());
-        let mut first = range.start;
+        let step = match self.width {
+            _ if range.len() <= BLOCK[0] && range.len() * self.width <= BLOCK[1] => range.len(),
+            ..=NARROW => (BLOCK[1] / self.width / 16 * 16)
+                .min(BLOCK[0])
+                .next_multiple_of(group),
+            // Rows that are spread over memory are collected a cache line's worth at a time.
+            _ => (BLOCK[1] / self.width)
+                .max(if is_spread { 16 } else { 1 })
+                .next_multiple_of(group),
+        };
+        let (mut target_buffer, mut class_buffer) = (Buffer::new(), Buffer::new());
+        let (mut weight_buffer, mut score_buffer) = (Vec::new(), RealBuffer::default());
         while first < range.end {
-            let block = first..range.end.min(first + step);
+            let mut rows = first..range.end.min(first + step);
+            if is_spread && self.width > NARROW {
+                // A class's run of scores streams from memory only if it is long.
+                let longer = first..range.end.min(first + 1024usize.next_multiple_of(group));
+                rows = in_place(longer.clone()).map_or(rows, |_| longer);
+            }
             let weights = match &self.weights {
-                Some(weights) => Some(weights.read(block.clone(), &mut repeated)?),
+                Some(weights) => Some(weights.read(rows.clone(), &mut weight_buffer)?),
                 None => None,
             };
-            let targets = self.read_targets(block.clone(), weights, &mut converted, &mut marked)?;
-            if targets.iter().any(|&target| target >= 0) {
-                let (mut labels, mut scores) = (&[][..], Reals::F32(&[]));
-                if self.kind == Kind::Labels {
-                    labels = self.predictions.integers(block.clone(), &mut label_buffer);
-                } else {
-                    scores = self.predictions.reals(
-                        first * self.width..block.end * self.width,
-                        &mut score_buffer,
-                    );
-                }
-                work(&Block {
+            let targets = target_buffer.take(rows.len());
+            let [lowest, highest] = self.read_targets(
+                first,
+                weights.filter(|read| read.1).map(|read| read.0),
+                targets,
+            )?;
+            let weights = weights.map(|read| read.0);
+            if highest >= 0 {
+                let scores = match in_place(rows.clone()) {
+                    _ if self.kind == Kind::Labels => Matrix::by_rows(Reals::F32(&[]), [0, 1]),
+                    Some(scores) => scores,
+                    None => Matrix::by_rows(
+                        self.predictions
+                            .reals(first * self.width..rows.end * self.width, &mut score_buffer),
+                        [rows.len(), self.width],
+                    ),
+                };
+                let mut block = Block {
                     rows: self,
                     first,
                     targets,
+                    skips: lowest < 0,
+                    highest,
                     weights,
-                    labels,
                     scores,
-                })?;
+                    predicted: &[],
+                };
+                if self.need == Need::Classes || self.need == Need::Confidence {
+                    let predicted = class_buffer.take(rows.len());
+                    block.highest = highest.max(block.predict(predicted)?);
+                    block.predicted = predicted;
+                }
+                work(&block)?;
             }
-            first = block.end;
+            first = rows.end;
         }
         Ok(())
     }
 
-    /// Checked targets, negative where a row is ignored or has no weight.
+    /// The targets from `first` on.
+    pub fn ahead(&self, first: usize) -> Ahead<'_> {
+        self.targets
+            .as_bytes()
+            .map_or(Ahead(&[0], 0), |(bytes, size)| {
+                Ahead(&bytes[first * size..], size)
+            })
+    }
+
+    /// Writes checked targets, -1 where a row is ignored or has no weight, and gives the extremes.
     #[inline]
-    fn read_targets<'s>(
-        &'s self,
-        range: Range<usize>,
+    fn read_targets(
+        &self,
+        first: usize,
         weights: Option<&[f64]>,
-        converted: &'s mut Vec<i64>,
-        marked: &'s mut Vec<i64>,
-    ) -> Result<&'s [i64]> {
-        let mut targets = if self.targets.is_float() {
-            // A fraction or NaN becomes a class that is out of range.
-            let whole = |&target: &f64| {
-                if target == target as i64 as f64 {
-                    target as i64
-                } else {
-                    i64::MAX
-                }
-            };
-            *converted = self
-                .targets
-                .floats(range.clone(), &mut Vec::new())
-                .iter()
-                .map(whole)
-                .collect();
-            converted
-        } else {
-            self.targets.integers(range.clone(), converted)
-        };
-        // Without an index to ignore, class 0 stands in: it is in range anyway.
-        let (limit, mut ignored) = (self.limit() as i64, self.reading.ignore_index.unwrap_or(0));
-        let stands_out = self.reading.ignore_index.is_none_or(|index| index < 0);
-        if weights.is_some() || !stands_out {
-            let skipped = self.reading.ignore_index;
-            ignored = i64::MIN;
-            marked.resize(targets.len(), 0);
-            vectorize(
+        out: &mut [i32],
+    ) -> Result<[i32; 2]> {
+        let mut extremes = self.targets.classes(first, self.reading.ignore_index, out);
+        if let Some(weights) = weights {
+            extremes = vectorize(
                 #[inline(always)]
                 || {
-                    let (skips, skipped) = (skipped.is_some(), skipped.unwrap_or(0));
-                    for (out, &target) in marked.iter_mut().zip(targets) {
-                        *out = if skips & (target == skipped) {
-                            i64::MIN
-                        } else {
-                            target.max(-1)
-                        };
+                    let (mut lowest, mut highest) = (i32::MAX, -1);
+                    for (target, &weight) in out.iter_mut().zip(weights) {
+                        *target |= -i32::from(weight == 0.0);
+                        (lowest, highest) = (lowest.min(*target), highest.max(*target));
                     }
-                    for (target, &weight) in marked.iter_mut().zip(weights.unwrap_or_default()) {
-                        *target = if weight > 0.0 { *target } else { i64::MIN };
-                    }
+                    [lowest, highest]
                 },
             );
-            targets = marked;
         }
-        // `x | -x` is negative unless `x` is 0, and keeps the loop free of branches.
-        let fault = move |&target: &i64| {
-            outside(target, limit - 1) & ((target ^ ignored) | (target ^ ignored).wrapping_neg())
-        };
-        if vectorize(
-            #[inline(always)]
-            || targets.iter().fold(0, |any, target| any | fault(target)) < 0,
-        ) {
-            let index = range.start
-                + targets
-                    .iter()
-                    .position(|target| fault(target) < 0)
-                    .unwrap_or(0);
-            let value = self.targets.floats(index..index + 1, &mut Vec::new())[0];
-            let expected = format!("a class from 0 to {}, or the `ignore_index`", limit - 1);
-            return Err(Error::value(index / self.labels, "target", value, expected));
+        if extremes[1] < self.limit() as i32 {
+            return Ok(extremes);
         }
-        Ok(targets)
+        Err(self.out_of_range(
+            self.targets,
+            first,
+            out,
+            "target",
+            ", or the `ignore_index`",
+        ))
+    }
+
+    /// Names the first of `classes`, read from `view`, that is out of range.
+    #[cold]
+    pub fn out_of_range(
+        &self,
+        view: &AnyView<'_>,
+        first: usize,
+        classes: &[i32],
+        what: &'static str,
+        or: &str,
+    ) -> Error {
+        let index = first
+            + classes
+                .iter()
+                .position(|&class| class >= self.limit() as i32)
+                .unwrap_or(0);
+        let value = view.floats(index..index + 1, &mut Vec::new())[0];
+        Error::value(
+            index / self.labels,
+            what,
+            value,
+            format!("a class from 0 to {}{or}", self.limit() - 1),
+        )
     }
 }

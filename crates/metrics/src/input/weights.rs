@@ -51,27 +51,37 @@ impl<'a> Weights<'a> {
         }
     }
 
-    /// The checked weights of a range that is not empty.
-    pub fn read<'s>(&'s self, range: Range<usize>, scratch: &'s mut Vec<f64>) -> Result<&'s [f64]> {
+    /// The checked weights of a range that is not empty, and whether some may be 0.
+    pub fn read<'s>(
+        &'s self,
+        range: Range<usize>,
+        scratch: &'s mut Vec<f64>,
+    ) -> Result<(&'s [f64], bool)> {
         let own = range.start / self.repeat..range.end.div_ceil(self.repeat);
-        let check = |weights: &[f64]| match Reals::F64(weights).all_within(0.0, MAX_WEIGHT) {
-            true => Ok(()),
-            false => own
-                .clone()
-                .zip(weights)
-                .try_for_each(|(row, &weight)| check_weight(row, weight)),
+        let check = |weights: &[f64]| {
+            let all_from = |low| Reals::F64(weights).all_within(low, MAX_WEIGHT);
+            // Where there are zeros, one usually comes early.
+            if !weights[..weights.len().min(8)].contains(&0.0) && all_from(f64::MIN_POSITIVE) {
+                return Ok(false);
+            }
+            if !all_from(0.0) {
+                own.clone()
+                    .zip(weights)
+                    .try_for_each(|(row, &weight)| check_weight(row, weight))?;
+            }
+            Ok(true)
         };
         if self.repeat == 1 {
             let weights = self.view.floats(range, scratch);
-            return check(weights).map(|()| weights);
+            return check(weights).map(|has_zeros| (weights, has_zeros));
         }
         let mut converted = Vec::new();
         let weights = self.view.floats(own.clone(), &mut converted);
-        check(weights)?;
+        let has_zeros = check(weights)?;
         scratch.clear();
         for (row, &weight) in own.clone().zip(weights) {
             scratch.resize(range.end.min((row + 1) * self.repeat) - range.start, weight);
         }
-        Ok(scratch)
+        Ok((scratch, has_zeros))
     }
 }

@@ -1,8 +1,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::error::require;
-use crate::input::{Block, Reading};
-use crate::state::Tally;
+use crate::input::{Block, Need, Reading, combine};
+use crate::state::{Additions, Tally};
 use crate::{Error, Kind, Observations, Result};
 
 const MAX_BINS: usize = 1 << 20;
@@ -127,39 +127,65 @@ fn check(bins: usize, tally: &Tally) -> Result<()> {
 /// Each bin has three cells: the weight of its misses and of its hits, and its total confidence.
 fn measure(reading: &Reading, bins: usize, batch: &Observations<'_>) -> Result<Tally> {
     reading.probabilities(batch, |rows| {
-        rows.fold(|tally: &mut Tally, block| {
-            let (confidences, claims) = claims(block)?;
-            tally.reserve(3 * bins, 2 * confidences.len());
-            for (row, target) in block.counted() {
-                let (first, weight) = (3 * block.bin(confidences[row], bins), block.weight(row));
-                tally.add(first + usize::from(claims[row] == target as i64), weight);
-                tally.add(first + 2, weight * confidences[row]);
-            }
-            Ok(())
-        })
+        let rows = rows.needing(if rows.width > 1 {
+            Need::Confidence
+        } else {
+            Need::Sums
+        });
+        rows.fold_with(
+            rows.labels,
+            || 3 * bins,
+            |tally: &mut Tally, block| {
+                let (mut confidences, bin) = (confidences(block)?, block.binning(bins));
+                let mut cells = block.cells(&confidences, move |confidence, _| 3 * bin(confidence));
+                let outcomes = match rows.width {
+                    1 => block.cells(&cells, |first, target| first.wrapping_add(target)),
+                    _ => {
+                        let hits = block.cells(block.predicted, |class, target| {
+                            u32::from(class as u32 == target)
+                        });
+                        cells
+                            .iter()
+                            .zip(hits)
+                            .map(|(first, hit)| first.saturating_add(hit))
+                            .collect()
+                    }
+                };
+                tally.add_all(3 * bins, 2 * cells.len(), block.additions(&outcomes));
+                cells
+                    .iter_mut()
+                    .for_each(|cell| *cell = cell.saturating_add(2));
+                if let Some(weights) = block.weights {
+                    combine(&mut confidences, weights, |confidence, weight| {
+                        confidence * weight
+                    });
+                }
+                tally.add_all(
+                    3 * bins,
+                    cells.len(),
+                    Additions {
+                        weights: Some(&confidences),
+                        ..block.additions(&cells)
+                    },
+                );
+                Ok(())
+            },
+        )
     })
 }
 
-/// For each target, a probability and the class that it is for.
-fn claims(block: &Block<'_>) -> Result<(Vec<f64>, Vec<i64>)> {
-    let width = block.rows.width;
-    if width == 1 {
-        return Ok((block.probabilities()?, vec![1; block.targets.len()]));
+/// The probability of class 1 from one score a target, and of the predicted class from several.
+fn confidences(block: &Block<'_>) -> Result<Vec<f64>> {
+    if block.rows.width == 1 {
+        return block.probabilities();
     }
-    let classes = block.predicted()?.into_owned();
-    block.check_sums()?;
-    let confidences = match block.rows.kind {
-        Kind::Logits => block.log_sum_exp()?[1]
-            .iter()
-            .map(|excess| (-excess).exp())
-            .collect(),
-        _ => classes
-            .iter()
-            .enumerate()
-            .map(|(row, &class)| block.scores.at(row * width + class as usize))
-            .collect(),
-    };
-    Ok((confidences, classes))
+    if block.rows.kind == Kind::Logits {
+        let [mut confidences, others] = block.sum_exp(1.0)?;
+        combine(&mut confidences, &others, |_, others| 1.0 / (1.0 + others));
+        return Ok(confidences);
+    }
+    block.check_probabilities()?;
+    Ok(block.scores.pick(block.predicted))
 }
 
 fn reliability(tally: &Tally, count: usize) -> Result<Reliability> {

@@ -1,63 +1,17 @@
-use batchwise_tensor_core::kernels::math::{self, Function};
 use batchwise_tensor_core::saved;
 use serde::{Deserialize, Serialize};
 
+use super::surprise::Surprises;
+use crate::bootstrap::mean_resampler;
 use crate::error::require;
-use crate::input::{Block, MAX_CLASSES, Reading};
+use crate::input::{MAX_CLASSES, Reading};
 use crate::state::{Loss, State, Tally};
-use crate::{Error, Kind, Observations, Result};
-
-/// Minus the logarithm of the probability of each target.
-fn surprises(block: &Block<'_>, clip: f64) -> Result<Vec<f64>> {
-    let width = block.rows.width;
-    if block.rows.kind == Kind::Logits && width > 1 {
-        let [max, mut losses] = block.log_sum_exp()?;
-        block.counted().for_each(|(row, target)| {
-            losses[row] += max[row] - block.scores.at(row * width + target)
-        });
-        return Ok(losses);
-    }
-    block.check_scores(true)?;
-    block.check_sums()?;
-    let mut losses = if width == 1 {
-        block.widened()
-    } else {
-        vec![1.0; block.targets.len()]
-    };
-    // The targets of rows that do not count are negative, and what they give is never read.
-    let signs = block
-        .targets
-        .iter()
-        .map(|&target| f64::from(1 - 2 * (target as i32 & 1)));
-    if block.rows.kind == Kind::Logits {
-        // ln(1 + e^x) = max(x, 0) + ln(1 + e^-|x|), where x is the logit against the target.
-        let mut tails: Vec<f64> = losses.iter().map(|logit| -logit.abs()).collect();
-        math::apply(Function::Exp, &mut tails);
-        math::apply(Function::Ln1p, &mut tails);
-        for ((loss, tail), sign) in losses.iter_mut().zip(tails).zip(signs) {
-            *loss = (sign * *loss).max(0.0) + tail;
-        }
-        return Ok(losses);
-    }
-    if width == 1 {
-        losses
-            .iter_mut()
-            .zip(signs)
-            .for_each(|(own, sign)| *own = ((1.0 + sign) / 2.0 - sign * *own).max(clip));
-    } else {
-        block.counted().for_each(|(row, target)| {
-            losses[row] = block.scores.at(row * width + target).max(clip)
-        });
-    }
-    math::apply(Function::Ln, &mut losses);
-    losses.iter_mut().for_each(|loss| *loss = 0.0 - *loss);
-    Ok(losses)
-}
+use crate::{Error, Observations, Resampler, Result};
 
 fn cross_entropy(reading: &Reading, clip: f64, batch: &Observations<'_>) -> Result<Loss> {
     reading.probabilities(batch, |rows| {
         rows.fold(|mean: &mut Loss, block| {
-            mean.absorb(block.mean(&surprises(block, clip)?));
+            mean.absorb(Surprises::of(block, clip)?.mean(block));
             Ok(())
         })
     })
@@ -65,7 +19,7 @@ fn cross_entropy(reading: &Reading, clip: f64, batch: &Observations<'_>) -> Resu
 
 macro_rules! log_loss {
     ($(#[$doc:meta])* $name:ident, $direction:ident, $label:literal, $call:literal => $result:literal,
-     $state:ty, $measure:expr, $compute:expr $(, $setter:ident)?) => {
+     $state:ty, $measure:expr, $compute:expr $(, $setter:ident)? $(; of the mean: $finish:expr)?) => {
         metric! {
             $(#[$doc])*
             $name() -> f64, $direction;
@@ -77,6 +31,13 @@ macro_rules! log_loss {
             name: |_| $label.into();
             measure: |this, batch| $measure(&this.reading, this.clip, batch);
             compute: $compute;
+            $(also: {
+                fn resampler(&self, batch: &Observations<'_>) -> Option<Resampler> {
+                    self.reading.probabilities(batch, |rows| {
+                        mean_resampler(rows, &|block| Ok(Surprises::of(block, self.clip)?.each()), $finish)
+                    }).ok()?
+                }
+            })?
         }
 
         impl $name {
@@ -92,7 +53,7 @@ macro_rules! log_loss {
 log_loss! {
     /// The cross-entropy in nats: the mean of minus the logarithm of the target's probability.
     LogLoss, Minimize, "Log loss", "LogLoss::new().score(Probabilities(&[0.5, 0.5]), &[0, 1])" => 0.69315,
-    Loss, cross_entropy, |this| this.state.get(), multilabel
+    Loss, cross_entropy, |this| this.state.get(), multilabel; of the mean: |loss| loss
 }
 
 log_loss! {
@@ -100,7 +61,7 @@ log_loss! {
     /// logits is scored against the target at its own position.
     Perplexity, Minimize, "Perplexity",
     "Perplexity::new().ignore_index(-100).score(Logits(&array![[[3.0, 3.0], [0.0, 9.0]]]), &array![[0, -100]])" => 2.0,
-    Loss, cross_entropy, |this| Ok(this.state.get()?.exp())
+    Loss, cross_entropy, |this| Ok(this.state.get()?.exp()); of the mean: f64::exp
 }
 
 log_loss! {
@@ -121,14 +82,18 @@ struct WithPrior {
 impl WithPrior {
     fn measure(reading: &Reading, clip: f64, batch: &Observations<'_>) -> Result<Self> {
         reading.probabilities(batch, |rows| {
-            rows.fold(|state: &mut Self, block| {
-                state.loss.absorb(block.mean(&surprises(block, clip)?));
-                state.targets.reserve(rows.limit(), block.targets.len());
-                block
-                    .counted()
-                    .for_each(|(row, target)| state.targets.add(target, block.weight(row)));
-                Ok(())
-            })
+            rows.fold_with(
+                1,
+                || rows.limit(),
+                |state: &mut Self, block| {
+                    state.loss.absorb(Surprises::of(block, clip)?.mean(block));
+                    let cells = block.cells(block.targets, |_, target| target);
+                    state
+                        .targets
+                        .add_all(rows.limit(), cells.len(), block.additions(&cells));
+                    Ok(())
+                },
+            )
         })
     }
 
@@ -166,40 +131,4 @@ impl State for WithPrior {
     fn is_valid(&self) -> bool {
         self.loss.is_valid() && self.targets.fits(MAX_CLASSES) && self.targets.is_valid()
     }
-}
-
-metric! {
-    /// The mean squared error of the probabilities: that of class 1 for two classes, and summed
-    /// over the classes for more.
-    BrierScore() -> f64, Minimize;
-    example: "BrierScore::new().score(Probabilities(&[0.1, 0.7]), &[0, 1])" => 0.05;
-    options: { reading: Reading = Reading::default() }
-    setters: classes, multilabel;
-    state: Loss;
-    name: |_| "Brier score".into();
-    measure: |this, batch| this.reading.probabilities(batch, |rows| rows.fold(add_squared_errors));
-    compute: |this| this.state.get();
-}
-
-fn add_squared_errors(mean: &mut Loss, block: &Block<'_>) -> Result<()> {
-    let (mut errors, width) = (block.probabilities()?, block.rows.width);
-    block.check_sums()?;
-    if width == 1 {
-        errors
-            .iter_mut()
-            .zip(block.targets)
-            .for_each(|(error, &target)| *error = (*error - f64::from(target as i32)).powi(2));
-    } else {
-        block
-            .counted()
-            .for_each(|(row, target)| errors[row * width + target] -= 1.0);
-        let scale = if width == 2 { 0.5 } else { 1.0 };
-        errors = errors
-            .chunks_exact(width)
-            .map(ndarray::aview1)
-            .map(|row| scale * row.dot(&row))
-            .collect();
-    }
-    mean.absorb(block.mean(&errors));
-    Ok(())
 }

@@ -1,9 +1,10 @@
 //! Areas under the ROC and precision-recall curves.
 
-use batchwise_tensor_core::kernels::scores::{count_pairs, partial_roc_area, precision_sum};
-use batchwise_tensor_core::{parallel, saved};
+use batchwise_tensor_core::kernels::scores::{Goal, Labelled, PairCounter, PairSums, Reals};
+use batchwise_tensor_core::{memory, parallel, saved};
 
-use super::column::{Column, Sorted};
+use super::column::{Column, Sorted, Step};
+use super::kept::mark_positives;
 use super::ranked::{Layout, Ranked};
 use super::resample::resampler;
 use crate::error::require;
@@ -30,36 +31,51 @@ pub(super) enum Ties {
 impl Area {
     /// The area and the weight of the positives, if the area is defined.
     fn of(self, column: Column<'_>, ties: Ties) -> Result<Option<(f64, f64)>> {
-        let (scores, positive) = match &column {
-            Column::Exact {
-                scores,
-                positive,
-                weights,
-            } if weights.is_empty() => (scores.reals(), positive),
-            Column::Exact { .. } => return Ok(self.of_sorted(&column.sorted()?, Ties::Together)),
-            Column::Binned(sorted) => return Ok(self.of_sorted(sorted, ties)),
-        };
-        if self == Self::Roc(1.0) {
-            let pairs = count_pairs(scores, positive)?;
-            return Ok(pairs.roc_auc().map(|area| (area, pairs.positives as f64)));
-        }
-        let positives = positive.iter().filter(|&&positive| positive).count() as f64;
-        let negatives = positive.len() as f64 - positives;
-        let sum = match self {
-            Self::Roc(max_fpr) => partial_roc_area(scores, positive, max_fpr * negatives)?,
-            Self::Precision => precision_sum(scores, positive)?,
-        };
-        Ok(self.normalise(sum, [positives, negatives]))
+        Ok(match column {
+            Column::Exact { rows, weights } if weights.is_empty() => {
+                self.of_sums(rows.labelled().sums(self.goal())?)
+            }
+            Column::Exact { .. } => self.of_sorted(&column.sorted()?, Ties::Together),
+            Column::Binned(sorted) => self.of_sorted(&sorted, ties),
+        })
     }
 
-    pub fn of_sorted(self, sorted: &Sorted, ties: Ties) -> Option<(f64, f64)> {
+    fn goal(self) -> Goal {
+        match self {
+            Self::Roc(max_fpr) => Goal::Area(max_fpr),
+            Self::Precision => Goal::Precisions,
+        }
+    }
+
+    fn of_sums(self, PairSums { sum, sizes }: PairSums) -> Option<(f64, f64)> {
+        self.normalise(sum, sizes.map(|size| size as f64))
+    }
+
+    fn of_sorted(self, sorted: &Sorted, ties: Ties) -> Option<(f64, f64)> {
+        let sums = sorted.scan(0.., |_, steps| self.under(steps, sorted.totals[1], ties));
+        self.normalise(sums.iter().sum(), sorted.totals)
+    }
+
+    /// The area, in units of weight, from the first of `steps` to the last.
+    pub fn under(self, steps: &[Step], negatives: f64, ties: Ties) -> f64 {
         let limit = match self {
-            Self::Roc(max_fpr) if max_fpr < 1.0 => max_fpr * sorted.totals()[1],
+            Self::Roc(max_fpr) if max_fpr < 1.0 => max_fpr * negatives,
             _ => f64::INFINITY,
         };
-        let (mut sum, mut found, mut above) = (0.0, 0.0, 0.0);
-        for step in sorted.steps() {
-            let (hits, misses) = (step.positives, step.negatives);
+        if ties == Ties::Together && limit == f64::INFINITY {
+            let (before, after) = (&steps[..steps.len() - 1], &steps[1..]);
+            let term = |a: Step, b: Step| match self {
+                Self::Roc(_) => (b.negatives - a.negatives) * (a.positives + b.positives) / 2.0,
+                Self::Precision => {
+                    (b.positives - a.positives) * b.positives / (b.positives + b.negatives)
+                }
+            };
+            return before.iter().zip(after).map(|(&a, &b)| term(a, b)).sum();
+        }
+        let mut sum = 0.0;
+        for (before, step) in steps.iter().zip(&steps[1..]) {
+            let (found, above) = (before.positives, before.negatives);
+            let (hits, misses) = (step.positives - found, step.negatives - above);
             sum += match (self, ties) {
                 (Self::Roc(_), _) => {
                     let width = misses.min((limit - above).max(0.0));
@@ -71,16 +87,14 @@ impl Area {
                     };
                     width * (found + hits * climbed)
                 }
-                (_, Ties::Together) => hits * (found + hits) / (found + hits + above + misses),
                 _ if hits == 0.0 => 0.0,
                 (_, Ties::PositivesFirst) => hits * (found + hits) / (found + hits + above),
                 _ if above + misses == 0.0 => hits,
                 // The integral of the precision as the positives come in, however finely.
                 _ => hits - (above + misses) * (hits / (found + above + misses)).ln_1p(),
             };
-            (found, above) = (found + hits, above + misses);
         }
-        self.normalise(sum, [found, above])
+        sum
     }
 
     /// Turns an area in units of weight into the metric, beside the weight of the positives.
@@ -159,6 +173,42 @@ impl Formula<'_> {
         Ok(state)
     }
 
+    /// The result for binary scores that all count alike, read where they lie.
+    fn in_place(self, batch: &Observations<'_>) -> Result<Option<f64>> {
+        let scores = batch
+            .predictions
+            .as_slice()
+            .map(Reals::F32)
+            .or_else(|| batch.predictions.as_slice().map(Reals::F64));
+        let is_plain = batch.weights.is_none()
+            && self.reading.ignore_index.is_none()
+            && matches!(self.average, None | Some(Average::Binary));
+        let Some(scores) = scores.filter(|scores| is_plain && !scores.is_empty()) else {
+            return Ok(None);
+        };
+        self.reading.scores(batch, |rows| {
+            // A class axis may have put the rows in another order.
+            if rows.width > 1
+                || rows.classes.is_multilabel()
+                || rows.predictions.as_bytes().is_none()
+            {
+                return Ok(None);
+            }
+            let mut positive = memory::zeros(&[rows.len])?;
+            parallel::try_for_rows(&mut positive, 1, 13, |first, out| {
+                rows.for_blocks(first..first + out.len(), 1, &mut |block| {
+                    mark_positives(block, &mut out[block.first - first..]);
+                    block.check_scores()
+                })
+            })?;
+            let area = self
+                .area
+                .of_sums(Labelled::from_iter([(scores, &positive[..])]).sums(self.area.goal())?);
+            area.map(|(area, _)| Some(area))
+                .ok_or_else(|| self.area.undefined("the targets"))
+        })
+    }
+
     fn compute(self, state: &Ranked, ties: Ties) -> Result<f64> {
         let layout = state.layout()?;
         let area = match self.plan(layout)? {
@@ -175,22 +225,36 @@ impl Formula<'_> {
     }
 
     fn mean_of_rows(self, state: &Ranked, layout: Layout) -> Result<f64> {
+        let (width, labelled) = (layout.columns, state.labelled());
         let mean_of = |rows: std::ops::Range<usize>| {
-            let mut mean = Loss::default();
-            for row in rows {
-                let column =
-                    state.select(layout, row * layout.columns..(row + 1) * layout.columns, 1);
-                let undefined = || {
-                    self.area
-                        .undefined(&format!("the labels of row {row}, among those that count,"))
-                };
-                mean.add(
-                    self.area
-                        .of_sorted(&column.sorted()?, Ties::Together)
-                        .ok_or_else(undefined)?
-                        .0,
-                    state.weight(row),
-                );
+            let (mut mean, mut counter, mut split) = (
+                Loss::default(),
+                PairCounter::default(),
+                vec![0.0; 2 * width],
+            );
+            for (at, scores, positive) in labelled.pieces(rows.start * width..rows.end * width) {
+                for (index, positive) in positive.chunks_exact(width).enumerate() {
+                    let (row, mut ends) = (rows.start + at.start / width + index, [0, width]);
+                    for (label, &positive) in positive.iter().enumerate() {
+                        let score = scores.at(index * width + label);
+                        (split[ends[0]], split[ends[1]]) = (score, score);
+                        let counts = usize::from(!score.is_nan());
+                        ends = [
+                            ends[0] + (counts & usize::from(positive)),
+                            ends[1] + (counts & usize::from(!positive)),
+                        ];
+                    }
+                    let classes = [&split[..ends[0]], &split[width..ends[1]]].map(Reals::F64);
+                    let undefined = || {
+                        self.area
+                            .undefined(&format!("the labels of row {row}, among those that count,"))
+                    };
+                    let (area, _) = self
+                        .area
+                        .of_sums(counter.sums(self.area.goal(), classes))
+                        .ok_or_else(undefined)?;
+                    mean.add(area, state.weight(row));
+                }
             }
             Ok::<Loss, Error>(mean)
         };
@@ -220,6 +284,14 @@ macro_rules! area {
             measure: |this, batch| this.formula().measure(this.bins, batch);
             compute: |this| this.formula().compute(&this.state, Ties::Together);
             also: {
+                fn evaluate(&self, batch: &Observations<'_>) -> Result<f64> {
+                    self.check()?;
+                    match self.bins.is_none().then(|| self.formula().in_place(batch)).transpose()?.flatten() {
+                        Some(area) => Ok(area),
+                        None => self.measure(batch)?.compute(),
+                    }
+                }
+
                 fn resampler(&self, batch: &Observations<'_>) -> Option<Resampler> {
                     self.bins.is_none().then(|| resampler(self.formula(), batch))?
                 }

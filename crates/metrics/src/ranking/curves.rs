@@ -1,5 +1,7 @@
 use std::ops::Deref;
 
+use batchwise_tensor_core::memory;
+
 use super::areas::{Area, Formula, Ties};
 use super::column::Sorted;
 use super::ranked::Ranked;
@@ -43,35 +45,44 @@ impl Deref for Curves {
     }
 }
 
-fn trace(area: Area, sorted: &Sorted, class: usize, name: String) -> Option<Curve> {
-    let (is_roc, [positives, negatives]) = (area != Area::Precision, sorted.totals());
+fn trace(area: Area, sorted: &Sorted, class: usize, name: String) -> Result<Option<Curve>> {
+    let (is_roc, [positives, negatives]) = (area != Area::Precision, sorted.totals);
     let column = |first| {
-        let mut values = Vec::with_capacity(sorted.ties().count() + 1);
-        values.push(first);
-        values
+        let mut values = memory::zeros(&[sorted.sizes().sum::<usize>() + 1])?;
+        values[0] = first;
+        Ok::<_, crate::Error>(values)
     };
-    let area = area.of_sorted(sorted, Ties::Together)?.0;
-    let mut curve = Curve {
+    let (mut x, mut y, mut thresholds) = (
+        column(0.0)?,
+        column(f64::from(!is_roc))?,
+        column(f64::INFINITY)?,
+    );
+    let mut rest = [&mut x[1..], &mut y[1..], &mut thresholds[1..]];
+    let tasks = sorted.sizes().map(|len| {
+        rest.each_mut()
+            .map(|rest| rest.split_off_mut(..len).unwrap_or_default())
+    });
+    let sums = sorted.scan(tasks, |[x, y, thresholds], steps| {
+        for (((x, y), threshold), step) in x.iter_mut().zip(y).zip(thresholds).zip(&steps[1..]) {
+            let (found, above) = (step.positives, step.negatives);
+            (*x, *y) = if is_roc {
+                (above / negatives, found / positives)
+            } else {
+                (found / positives, found / (found + above))
+            };
+            *threshold = step.score;
+        }
+        area.under(steps, negatives, Ties::Together)
+    });
+    let area = area.normalise(sums.iter().sum(), sorted.totals);
+    Ok(area.map(|(area, _)| Curve {
         class,
         name,
-        x: column(0.0),
-        y: column(f64::from(!is_roc)),
-        thresholds: column(f64::INFINITY),
+        x,
+        y,
+        thresholds,
         area,
-    };
-    let (mut found, mut above) = (0.0, 0.0);
-    for step in sorted.steps() {
-        (found, above) = (found + step.positives, above + step.negatives);
-        let [x, y] = if is_roc {
-            [above / negatives, found / positives]
-        } else {
-            [found / positives, found / (found + above)]
-        };
-        curve.x.push(x);
-        curve.y.push(y);
-        curve.thresholds.push(step.score);
-    }
-    Some(curve)
+    }))
 }
 
 fn curves(area: Area, state: &Ranked, reading: &Reading, names: &Names) -> Result<Curves> {
@@ -83,12 +94,12 @@ fn curves(area: Area, state: &Ranked, reading: &Reading, names: &Names) -> Resul
     }
     .plan(layout)?;
     let curves = state.map_columns(&columns, |index, column| {
-        Ok(trace(
+        trace(
             area,
             &column.sorted()?,
             layout.class(index),
             names.of(layout.class(index)),
-        ))
+        )
     })?;
     let curves: Vec<Curve> = curves.into_iter().flatten().collect();
     if curves.is_empty() {

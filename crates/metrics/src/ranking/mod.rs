@@ -7,6 +7,7 @@
 mod areas;
 mod column;
 mod curves;
+mod kept;
 mod ranked;
 mod resample;
 mod threshold;

@@ -2,6 +2,7 @@ use batchwise_tensor_core::saved::Version;
 use serde::{Deserialize, Serialize};
 
 use super::RocCurve;
+use super::column::Step;
 use crate::classification::Outcomes;
 use crate::error::require;
 use crate::input::logit;
@@ -111,8 +112,20 @@ impl<M: FromCounts> Metric for BestThreshold<M> {
         } else {
             -1.0
         };
-        search(&self.curve, sign, &|classes| {
-            self.metric.of_outcomes(classes)
+        search(&self.curve, sign, &|steps, [positives, negatives]| {
+            let result = |step: &Step| {
+                let cells = [
+                    negatives - step.negatives,
+                    step.negatives,
+                    positives - step.positives,
+                    step.positives,
+                ];
+                let classes = [[cells[3], cells[2], cells[1], cells[0]], cells].map(Outcomes::new);
+                self.metric
+                    .of_outcomes(classes)
+                    .map_or(f64::NEG_INFINITY, |score| sign * score)
+            };
+            steps.iter().map(result).collect()
         })
     }
 
@@ -121,17 +134,18 @@ impl<M: FromCounts> Metric for BestThreshold<M> {
     }
 }
 
-fn search(
-    curve: &RocCurve,
-    sign: f64,
-    metric: &dyn Fn([Outcomes; 2]) -> Option<f64>,
-) -> Result<Threshold> {
+/// Gives `sign` times the metric at each step, or minus infinity, from the totals of the classes.
+type Merits<'a> = dyn Fn(&[Step], [f64; 2]) -> Vec<f64> + Sync + 'a;
+
+/// Rounding in the totals must not decide between equally good thresholds.
+const SLACK: f64 = 1e-13;
+
+fn search(curve: &RocCurve, sign: f64, merits: &Merits<'_>) -> Result<Threshold> {
     let state = curve.ranked()?;
     let layout = state.layout()?;
     let sorted = state
         .map_columns(&[layout.columns - 1], |_, column| column.sorted())?
         .remove(0);
-    let [positives, negatives] = sorted.totals();
     // A threshold that makes `high` positive and `low` negative, if one can be written down.
     let between = |high: Option<f64>, low: Option<f64>| {
         let is_logit = layout.kind == Kind::Logits;
@@ -164,28 +178,41 @@ fn search(
                 low.is_none_or(|low| low <= cut) && high.is_none_or(|high| high > cut)
             })
     };
-    let (mut best, mut high, mut found, mut above) = (None::<Threshold>, None, 0.0, 0.0);
-    for step in sorted.steps().map(Some).chain([None]) {
-        let cells = [negatives - above, above, positives - found, found];
-        let score = metric([
-            Outcomes::new([cells[3], cells[2], cells[1], cells[0]]),
-            Outcomes::new(cells),
-        ]);
-        // Rounding in the totals must not decide between equally good thresholds.
-        if let Some(score) =
-            score.filter(|&score| best.is_none_or(|best| sign * (score - best.score) > 1e-13))
-        {
-            best = between(high, step.map(|step| step.score))
-                .map(|threshold| Threshold { threshold, score })
-                .or(best);
-        }
-        if let Some(step) = step {
-            (high, found, above) = (
-                Some(step.score),
-                found + step.positives,
-                above + step.negatives,
-            );
-        }
-    }
+    let better = |best: Option<Threshold>, next: Threshold| match best {
+        Some(best) if sign * (next.score - best.score) <= SLACK => Some(best),
+        _ => Some(next),
+    };
+    let stretches = sorted.sizes().count();
+    let bests = sorted.scan(1.., |number, steps| {
+        // A cut lies between a step and the next, or below the very last.
+        let merits = merits(
+            &steps[..steps.len() - usize::from(number < stretches)],
+            sorted.totals,
+        );
+        let at = |cut: usize| {
+            let high = Some(steps[cut].score).filter(|score| !score.is_nan());
+            let threshold = between(high, steps.get(cut + 1).map(|step| step.score))?;
+            Some(Threshold {
+                threshold,
+                score: sign * merits[cut],
+            })
+        };
+        let top = merits.iter().fold(
+            f64::MIN,
+            |top, &merit| if merit > top { merit } else { top },
+        );
+        let from = |least: f64| {
+            (0..merits.len())
+                .filter({
+                    let merits = &merits;
+                    move |&cut| merits[cut] >= least
+                })
+                .filter_map(at)
+        };
+        from(top - SLACK)
+            .next()
+            .or_else(|| from(f64::MIN).fold(None, better))
+    });
+    let best = bests.into_iter().flatten().fold(None, better);
     best.ok_or_else(|| Error::undefined("the metric has no value at any threshold"))
 }

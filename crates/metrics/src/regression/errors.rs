@@ -5,8 +5,8 @@ use batchwise_tensor_core::saved;
 use serde::{Deserialize, Serialize};
 
 use crate::error::require;
-use crate::input::Pairs;
-use crate::state::{Loss, State};
+use crate::input::{Pairs, Table, combine};
+use crate::state::{Loss, Outputs, State};
 use crate::{Error, Result};
 
 /// The mean of `error`, which must not be finite if a prediction or a target is not. Checking the
@@ -153,36 +153,38 @@ fn deviance(pairs: &Pairs<'_>, power: f64) -> Result<Loss> {
         _ => (0.0, positive),
     };
     pairs.check_above([0.0, bound], [positive, expected])?;
-    let (means, targets) = (pairs.map(|mean, _| mean), pairs.map(|_, target| target));
     let raised = |mut values: Vec<f64>, exponent: f64| {
         math::apply(Function::Ln, &mut values);
         values.iter_mut().for_each(|value| *value *= exponent);
         math::apply(Function::Exp, &mut values);
         values
     };
-    let rows = means.iter().zip(&targets);
-    let halves: Vec<f64> = if power == 1.0 || power == 2.0 {
-        let mut logs = pairs.map(|mean, target| if target > 0.0 { target / mean } else { 1.0 });
-        math::apply(Function::Ln, &mut logs);
-        let half = |((mean, target), log): ((&f64, &f64), f64)| {
-            if power == 1.0 {
-                target * log - target + mean
-            } else {
-                target / mean - log - 1.0
-            }
-        };
-        rows.zip(logs).map(half).collect()
+    let (first, second) = (1.0 / (1.0 - power), 1.0 / (2.0 - power));
+    let mut halves;
+    if power == 1.0 {
+        halves = pairs.map(|mean, target| if target > 0.0 { target / mean } else { 1.0 });
+        math::apply(Function::Ln, &mut halves);
+        pairs.change(&mut halves, |log, mean, target| {
+            target * log - target + mean
+        });
+    } else if power == 2.0 {
+        let ratios = pairs.map(|mean, target| target / mean);
+        halves = ratios.clone();
+        math::apply(Function::Ln, &mut halves);
+        combine(&mut halves, &ratios, |log, ratio| ratio - log - 1.0);
+    } else if power == 1.5 {
+        halves =
+            pairs.map(|mean, target| 2.0 * (target.sqrt() - mean.sqrt()).powi(2) / mean.sqrt());
     } else {
-        let (first, second) = (1.0 / (1.0 - power), 1.0 / (2.0 - power));
-        let powers = raised(means.clone(), 1.0 - power)
-            .into_iter()
-            .zip(raised(pairs.map(|_, target| target.max(0.0)), 2.0 - power));
-        rows.zip(powers)
-            .map(|((mean, target), (slope, own))| {
-                own * first * second + slope * (mean * second - target * first)
-            })
-            .collect()
-    };
+        halves = raised(pairs.map(|mean, _| mean), 1.0 - power);
+        pairs.change(&mut halves, move |slope, mean, target| {
+            slope * (mean * second - target * first)
+        });
+        let own = raised(pairs.map(|_, target| target.max(0.0)), 2.0 - power);
+        combine(&mut halves, &own, move |rest, own| {
+            own * first * second + rest
+        });
+    }
     // Rounding can leave a perfect prediction just below 0.
     mean(&pairs.with(&halves, &halves), |half, _| {
         if half < 0.0 { 0.0 } else { 2.0 * half }
@@ -196,9 +198,9 @@ metric! {
     example: "MaxError::new().score(Values(&[1.0, 5.0]), &[2.0, 2.0])" => 3.0;
     options: { separate: bool = false }
     setters: per_output;
-    state: super::outputs::Outputs<Largest>;
+    state: Outputs<Largest>;
     name: |_| "Max error".into();
-    measure: |this, batch| crate::input::measure_outputs(batch, this.separate, &Largest::measure).map(super::outputs::Outputs);
+    measure: |this, batch| Table::new(batch, this.separate)?.measure(&Largest::measure);
     compute: |this| Ok(crate::Averaged::parts(this)?.into_iter().fold(0.0, f64::max));
 }
 

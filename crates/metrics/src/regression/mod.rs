@@ -4,9 +4,10 @@
 //! `per_output()` gives each. NaN and infinity are errors, except in a row whose weight is 0.
 
 #[macro_use]
-mod outputs;
+mod define;
 
 mod errors;
+mod median;
 mod moments;
 mod order;
 

@@ -1,21 +1,22 @@
 //! Metrics that depend on the order of the values, and so keep them all.
 
-use batchwise_tensor_core::kernels::scores::{Entry, sort};
-use batchwise_tensor_core::{memory, saved, simd::vectorize};
+use batchwise_tensor_core::kernels::scores::{Entry, Reals, sorted};
+use batchwise_tensor_core::{memory, parallel, saved, simd::vectorize};
 use serde::{Deserialize, Serialize};
 
+use super::median::median;
 use super::moments::correlation;
-use crate::input::{Pairs, is_weight};
-use crate::state::{State, append, append_weights};
-use crate::{Error, Result};
+use crate::Result;
+use crate::input::{Pairs, Table, is_weight, sums};
+use crate::state::{Outputs, State, append, append_weights};
 
 regression! {
     /// The median of `|prediction - target|`. It keeps 8 bytes a value.
     MedianAbsoluteError(), Minimize, |_| "Median absolute error".into(),
     "MedianAbsoluteError::new().score(Values(&[1.0, 2.0, 90.0]), &[0.0, 0.0, 0.0])" => 2.0;
     state: Kept<1>, separate: true;
-    measure: |_, pairs| Kept::measure(pairs, |prediction, target| [(prediction - target).abs()]);
-    compute: Kept::median;
+    keep: |prediction, target| [(prediction - target).abs()];
+    compute: |kept| median(&kept.values, &kept.weights);
 }
 
 regression! {
@@ -23,7 +24,7 @@ regression! {
     /// It keeps 16 bytes a value, and is undefined if either is constant.
     Spearman(), Maximize, |_| "Spearman".into(), "Spearman::new().score(Values(&[1.0, 9.0, 2.0]), &[1.0, 2.0, 3.0])" => 0.5;
     state: Kept<2>, separate: true;
-    measure: |_, pairs| Kept::measure(pairs, |prediction, target| [prediction, target]);
+    keep: |prediction, target| [prediction, target];
     compute: Kept::spearman;
 }
 
@@ -32,7 +33,7 @@ regression! {
     /// for ties. It keeps 16 bytes a value, and is undefined if either side is constant.
     Kendall(), Maximize, |_| "Kendall".into(), "Kendall::new().score(Values(&[1.0, 9.0, 2.0]), &[1.0, 2.0, 3.0])" => 0.3333;
     state: Kept<2>, separate: true;
-    measure: |_, pairs| Kept::measure(pairs, |prediction, target| [prediction, target]);
+    keep: |prediction, target| [prediction, target];
     compute: Kept::kendall;
 }
 
@@ -51,25 +52,73 @@ fn ties(sorted: &[Entry]) -> impl Iterator<Item = &[Entry]> {
 }
 
 impl<const N: usize> Kept<N> {
-    fn measure(pairs: &Pairs<'_>, keep: impl Fn(f64, f64) -> [f64; N]) -> Result<Self> {
-        pairs.check_finite()?;
-        let mut rows = Vec::with_capacity(pairs.len());
-        rows.extend(
-            pairs
-                .counted()
-                .map(|index| keep(pairs.predictions.at(index), pairs.targets.at(index))),
-        );
-        let weights = pairs
-            .weights
-            .unwrap_or_default()
-            .iter()
-            .copied()
-            .filter(|&weight| weight > 0.0)
+    fn measure(
+        table: &Table<'_>,
+        keep: impl Fn(f64, f64) -> [f64; N] + Copy + Sync,
+    ) -> Result<Outputs<Self>> {
+        let Table { rows, outputs, .. } = *table;
+        let mut states: Vec<Self> = memory::with_capacity(&[outputs])?;
+        for _ in 0..if rows > 0 { outputs } else { 0 } {
+            let weights = memory::zeros(&[if table.is_weighted() { rows } else { 0 }])?;
+            states.push(Self {
+                values: memory::zeros(&[rows, N])?,
+                weights,
+            });
+        }
+        // Each task has its own rows of every output.
+        let step = parallel::chunk_len(rows, 24 * outputs).max(256);
+        let mut rest: Vec<_> = states
+            .iter_mut()
+            .map(|state| {
+                (
+                    state.values.chunks_mut(N * step),
+                    state.weights.chunks_mut(step),
+                )
+            })
             .collect();
-        Ok(Self {
-            values: rows.into_flattened(),
-            weights,
-        })
+        let tasks = (0..rows).step_by(step).map(|first| {
+            let own = rest.iter_mut().map(|(values, weights)| {
+                [values.next(), weights.next()].map(Option::unwrap_or_default)
+            });
+            (first, Vec::from_iter(own))
+        });
+        let copied = parallel::map(tasks, |(first, mut own)| {
+            table.for_columns(
+                first..rows.min(first + step),
+                &mut |output, pairs: &Pairs<'_>| {
+                    let [values, weights] = &mut own[output];
+                    let values = values.split_off_mut(..N * pairs.len()).unwrap_or_default();
+                    pairs.change(values.as_chunks_mut().0, move |_, prediction, target| {
+                        keep(prediction, target)
+                    });
+                    if let Some(given) = pairs.weights {
+                        weights
+                            .split_off_mut(..given.len())
+                            .unwrap_or_default()
+                            .copy_from_slice(given);
+                    }
+                    pairs.check_finite()
+                },
+            )
+        });
+        copied.into_iter().collect::<Result<()>>()?;
+        states.iter_mut().for_each(Self::drop_weightless);
+        Ok(Outputs(states))
+    }
+
+    fn drop_weightless(&mut self) {
+        if Reals::F64(&self.weights).all_within(0f64.next_up(), f64::INFINITY) {
+            return;
+        }
+        let (values, mut end) = (self.values.as_chunks_mut::<N>().0, 0);
+        for row in 0..values.len() {
+            (values[end], self.weights[end]) = (values[row], self.weights[row]);
+            end += usize::from(self.weights[row] > 0.0);
+        }
+        for (all, len) in [(&mut self.values, N * end), (&mut self.weights, end)] {
+            all.truncate(len);
+            all.shrink_to_fit();
+        }
     }
 
     fn rows(&self) -> usize {
@@ -86,80 +135,60 @@ impl<const N: usize> Kept<N> {
     }
 
     fn weight_of(&self, entries: &[Entry]) -> f64 {
-        entries.iter().map(|&entry| self.weight(entry)).sum()
+        match self.weights.is_empty() {
+            true => entries.len() as i64 as f64,
+            false => entries.iter().map(|&entry| self.weight(entry)).sum(),
+        }
     }
 
     /// The row numbers in the order of one of their values.
     fn sorted(&self, column: usize) -> Result<Vec<Entry>> {
-        let mut entries = memory::with_capacity(&[self.rows()])?;
-        entries.extend(
-            self.values
-                .chunks_exact(N)
-                .zip(0..)
-                .map(|(row, number)| Entry::by_value(row[column], number)),
-        );
-        sort(&mut entries)?;
-        Ok(entries)
-    }
-}
-
-impl Kept<1> {
-    fn median(&self) -> Result<f64> {
-        if self.values.is_empty() {
-            return Err(Error::empty());
-        }
-        if self.weights.is_empty() {
-            // From 0 up, floats are in the order of their bits.
-            let mut bits = memory::with_capacity(&[self.rows()])?;
-            bits.extend(self.values.iter().map(|error| error.to_bits()));
-            let (below, &mut upper, _) = bits.select_nth_unstable(self.rows() / 2);
-            let lower = below
-                .iter()
-                .copied()
-                .max()
-                .filter(|_| self.rows().is_multiple_of(2));
-            return Ok(f64::from_bits(lower.unwrap_or(upper)).midpoint(f64::from_bits(upper)));
-        }
-        let sorted = self.sorted(0)?;
-        let half = self.weight_of(&sorted) / 2.0;
-        // Where the weights split evenly, up to rounding, the median lies between two values.
-        let slack = half * f64::EPSILON * (sorted.len() as f64).min(1e3);
-        let reaching = |goal: f64| {
-            let mut passed = 0.0;
-            let found = sorted.iter().find(|&&entry| {
-                passed += self.weight(entry);
-                passed >= goal
-            });
-            found.unwrap_or(&sorted[sorted.len() - 1]).value()
-        };
-        Ok(reaching(half - slack).midpoint(reaching(half + slack)))
+        Ok(sorted(self.rows(), &|first, out| {
+            for ((out, row), number) in out
+                .iter_mut()
+                .zip(&self.values.as_chunks::<N>().0[first..])
+                .zip(first as u64..)
+            {
+                *out = Entry::by_value(row[column], number);
+            }
+        })?)
     }
 }
 
 impl Kept<2> {
-    fn spearman(&self) -> Result<f64> {
-        let (mut first_ranks, mut spreads, mut shared) =
-            (memory::zeros::<f64>(&[self.rows()])?, [0.0; 2], 0.0);
-        for (column, spread) in spreads.iter_mut().enumerate() {
-            let sorted = self.sorted(column)?;
-            let (total, mut below) = (self.weight_of(&sorted), 0.0);
-            for tied in ties(&sorted) {
-                let weight = self.weight_of(tied);
-                // The middle of the group, as a share of all rows and about its mean.
-                let rank = (below + weight / 2.0) / total - 0.5;
-                for &entry in tied {
-                    let first = &mut first_ranks[entry.payload() as usize];
-                    if column == 0 {
-                        *first = rank
-                    } else {
-                        shared += self.weight(entry) * *first * rank
-                    }
-                }
-                *spread += weight * rank * rank;
-                below += weight;
-            }
+    /// The middle of each row's group of ties, as a share of all rows and about its mean.
+    fn ranks(&self, column: usize) -> Result<Vec<f64>> {
+        let sorted = self.sorted(column)?;
+        let total = if self.weights.is_empty() {
+            self.rows() as f64
+        } else {
+            self.weights.iter().sum()
+        };
+        let (mut ranks, mut below) = (memory::zeros(&[self.rows()])?, 0.0);
+        if sorted.first().map(|entry| entry.key()) == sorted.last().map(|entry| entry.key()) {
+            return Ok(ranks);
         }
-        correlation(self.rows() as f64, shared, spreads)
+        for tied in ties(&sorted) {
+            let weight = self.weight_of(tied);
+            let rank = (below + weight / 2.0) / total - 0.5;
+            tied.iter()
+                .for_each(|entry| ranks[entry.payload() as usize] = rank);
+            below += weight;
+        }
+        Ok(ranks)
+    }
+
+    fn spearman(&self) -> Result<f64> {
+        let columns = parallel::map_chunks(2, 128 * self.rows(), |columns| {
+            Vec::from_iter(columns.map(|column| self.ranks(column)))
+        });
+        let ranks = columns.into_iter().flatten().collect::<Result<Vec<_>>>()?;
+        let weights = Some(&self.weights[..]).filter(|weights| !weights.is_empty());
+        let [shared, x, y] = vectorize(
+            #[inline(always)]
+            || sums(&ranks[0], &ranks[1], weights, |x, y| [x * y, x * x, y * y]),
+        );
+        correlation(self.rows() as f64, shared, [x, y])
     }
 
     fn kendall(&self) -> Result<f64> {
@@ -253,6 +282,10 @@ impl<const N: usize> State for Kept<N> {
         let rows = [self.rows(), other.rows()];
         append_weights(&mut self.weights, other.weights, rows);
         append(&mut self.values, other.values);
+    }
+
+    fn cost(&self) -> usize {
+        128 * self.values.len()
     }
 
     fn is_valid(&self) -> bool {

@@ -6,6 +6,7 @@
 //!
 //! Documents whose scores tie share their places, so the order of the rows never matters.
 
+mod options;
 mod queries;
 mod standing;
 
@@ -13,7 +14,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::require;
 use crate::{AnyView, ArrayLike, Element, Integer, Observations, Predictions, Result};
-use queries::{Options, Queries};
+use options::Options;
+use queries::Queries;
 use standing::Measure;
 
 /// What becomes of a query with no relevant document.
@@ -63,11 +65,37 @@ macro_rules! retrieval {
             /// # Errors
             ///
             /// As [`Metric::update`](crate::Metric::update), and if there is not one id a document.
-            pub fn update_grouped<P: Predictions>(
+            pub fn update_grouped(
+                &mut self,
+                scores: impl Predictions,
+                relevances: impl ArrayLike<Elem: Element>,
+                queries: impl ArrayLike<Elem: Integer>,
+            ) -> Result<()> {
+                self.add_grouped(scores, relevances, queries, None)
+            }
+
+            /// As [`Self::update_grouped`], with the weight of its query for each document.
+            ///
+            /// # Errors
+            ///
+            /// As [`Self::update_grouped`], and if a weight is missing, negative or NaN. If the
+            /// documents of a query differ in weight, the result is undefined.
+            pub fn update_grouped_weighted(
+                &mut self,
+                scores: impl Predictions,
+                relevances: impl ArrayLike<Elem: Element>,
+                queries: impl ArrayLike<Elem: Integer>,
+                weights: impl ArrayLike<Elem: Element>,
+            ) -> Result<()> {
+                self.add_grouped(scores, relevances, queries, Some(AnyView::new(weights.as_view())))
+            }
+
+            fn add_grouped<P: Predictions>(
                 &mut self,
                 scores: P,
                 relevances: impl ArrayLike<Elem: Element>,
                 queries: impl ArrayLike<Elem: Integer>,
+                weights: Option<AnyView<'_>>,
             ) -> Result<()> {
                 self.check()?;
                 self.counted()?;
@@ -76,9 +104,9 @@ macro_rules! retrieval {
                     kind: P::KIND,
                     predictions: AnyView::new(scores.as_view()),
                     targets: AnyView::new(relevances.as_view()),
-                    weights: None,
+                    weights,
                 };
-                self.state.keep(&self.options, &batch, queries.shape(), &mut queries.iter().map(|id| id.to_i128()))
+                self.state.keep(&self.options, &batch, queries.shape(), queries::id_bits(queries.view())?)
             }
 
             /// The result for these documents alone, each of which names its query.

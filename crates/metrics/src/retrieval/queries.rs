@@ -2,106 +2,80 @@
 
 use std::ops::Range;
 
-use batchwise_tensor_core::kernels::scores::{Entry, Reals, sort};
+use batchwise_tensor_core::kernels::math::Real;
+use batchwise_tensor_core::kernels::scores::{Entry, Reals, sorted};
 use batchwise_tensor_core::{memory, parallel, saved};
+use ndarray::{ArrayView, Dimension};
 use serde::{Deserialize, Serialize};
 
-use super::EmptyQueries;
+use super::options::{MAX_RELEVANCE, Options, check_shapes, limits};
 use super::standing::{Measure, Standing};
-use crate::input::Weights;
-use crate::state::{Share, State, append};
-use crate::{Error, Kind, Observations, Result};
+use crate::error::require;
+use crate::input::{Weights, check_weight, is_weight};
+use crate::state::{Share, State, append, append_weights};
+use crate::{AnyView, Error, Integer, Observations, Result};
 
-const MAX_RELEVANCE: f64 = 1e100;
-
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub(super) struct Options {
-    pub top_k: Option<usize>,
-    pub ignore_index: Option<i64>,
-    pub empty_queries: EmptyQueries,
-}
-
-impl Options {
-    fn is_ignored(&self, relevance: f64) -> bool {
-        self.ignore_index
-            .is_some_and(|index| relevance == index as f64)
-    }
-
-    /// Checks the documents that count, and says whether all do. `row` numbers one for an error.
-    fn check(
-        &self,
-        kind: Kind,
-        scores: &[f64],
-        relevances: &[f64],
-        row: impl Fn(usize) -> usize,
-    ) -> Result<bool> {
-        let (low, high, what, expected) = match kind {
-            Kind::Probabilities => (0.0, 1.0, "probability", "a number from 0 to 1"),
-            _ => (f64::NEG_INFINITY, f64::INFINITY, "score", "a number"),
+/// The mean over some queries, each a row of `width` documents.
+fn mean_of_rows<F: Real>(
+    options: &Options,
+    measure: Measure,
+    batch: &Observations<'_>,
+    weights: Option<Weights<'_>>,
+    width: usize,
+    queries: Range<usize>,
+) -> Result<Share> {
+    let (mut mean, mut standing) = (Share::default(), Standing::default());
+    let (
+        [mut score_buffer, mut kept_scores],
+        [mut relevance_buffer, mut weight_buffer, mut kept_relevances],
+    ) = Default::default();
+    let step = (2048 / width.max(1)).max(if batch.predictions.has_contiguous_rows() {
+        1
+    } else {
+        16
+    });
+    for first in queries.clone().step_by(step) {
+        let rows = first..queries.end.min(first + step);
+        let weights = match &weights {
+            Some(weights) => Some(weights.read(rows.clone(), &mut weight_buffer)?.0),
+            None => None,
         };
-        if self.ignore_index.is_none_or(|index| index < 0)
-            && Reals::F64(relevances).all_within(0.0, MAX_RELEVANCE)
-            && Reals::F64(scores).all_within(low, high)
-        {
-            return Ok(true);
-        }
-        for (index, (&score, &relevance)) in scores.iter().zip(relevances).enumerate() {
-            if self.is_ignored(relevance) {
-            } else if !(0.0..=MAX_RELEVANCE).contains(&relevance) {
-                return Err(Error::value(
-                    row(index),
-                    "relevance",
-                    relevance,
-                    "a number from 0 to 1e100, or the `ignore_index`",
-                ));
-            } else if !(low..=high).contains(&score) {
-                return Err(Error::value(row(index), what, score, expected));
+        let scores: &[F] = batch
+            .predictions
+            .floats(first * width..rows.end * width, &mut score_buffer);
+        let relevances = batch
+            .targets
+            .floats(first * width..rows.end * width, &mut relevance_buffer);
+        let is_plain = options.is_plain(batch.kind, F::as_reals(scores), relevances);
+        for (query, (mut scores, mut relevances)) in rows.zip(
+            scores
+                .chunks_exact(width)
+                .zip(relevances.chunks_exact(width)),
+        ) {
+            let weight = weights.map_or(1.0, |weights| weights[query - first]);
+            if weight == 0.0 {
+                continue;
+            }
+            if !is_plain {
+                kept_scores.resize(width, F::ZERO);
+                kept_relevances.resize(width, 0.0);
+                let mut len = 0;
+                for (&score, &relevance) in scores.iter().zip(relevances) {
+                    (kept_scores[len], kept_relevances[len]) = (score, relevance);
+                    len += usize::from(!options.is_ignored(relevance));
+                }
+                (scores, relevances) = (&kept_scores[..len], &kept_relevances[..len]);
+                options.check(batch.kind, F::as_reals(scores), relevances, |_| query)?;
+            }
+            if !scores.is_empty() {
+                let result = standing.score(measure, options.k(), scores, relevances);
+                options.add(&mut mean, result, weight, || {
+                    format!("the query in row {query}")
+                })?;
             }
         }
-        Ok(false)
     }
-
-    /// What a query with this result adds to the mean.
-    fn add(
-        &self,
-        mean: &mut Share,
-        result: Option<f64>,
-        weight: f64,
-        query: impl FnOnce() -> String,
-    ) -> Result<()> {
-        match (result, self.empty_queries) {
-            (Some(result), _) => mean.add(result, weight),
-            (None, EmptyQueries::Zero) => mean.add(0.0, weight),
-            (None, EmptyQueries::Skip) => {}
-            (None, EmptyQueries::Error) => {
-                let advice = "`empty_queries` can skip such queries or score them 0";
-                return Err(Error::undefined(format!(
-                    "{} has no relevant document; {advice}",
-                    query()
-                )));
-            }
-        }
-        Ok(())
-    }
-
-    fn k(&self) -> usize {
-        self.top_k.unwrap_or(usize::MAX)
-    }
-}
-
-fn check_shapes(batch: &Observations<'_>) -> Result<()> {
-    match (batch.predictions.shape(), batch.targets.shape()) {
-        _ if batch.kind == Kind::Labels => Err(Error::Kind {
-            kind: batch.kind,
-            expected: "Logits, Probabilities or Values",
-        }),
-        (given, shape) if given != shape => Err(Error::shape(
-            given,
-            shape,
-            "expected one score for each relevance",
-        )),
-        _ => Ok(()),
-    }
+    Ok(mean)
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -114,6 +88,9 @@ pub(super) struct Queries {
     scores: Vec<f64>,
     #[serde(with = "saved::exact")]
     relevances: Vec<f64>,
+    /// For each of those documents the weight of its query, or none.
+    #[serde(with = "saved::exact")]
+    weights: Vec<f64>,
 }
 
 impl Queries {
@@ -126,49 +103,15 @@ impl Queries {
         check_shapes(batch)?;
         let (&width, shape) = batch.targets.shape().split_last().unwrap_or((&1, &[]));
         let weights = Weights::of(batch, shape, 1)?;
-        let mean_of = |queries: Range<usize>| {
-            let (mut mean, mut standing) = (Share::default(), Standing::default());
-            let [
-                mut score_buffer,
-                mut relevance_buffer,
-                mut weight_buffer,
-                mut kept_scores,
-                mut kept_relevances,
-            ] = Default::default();
-            for query in queries {
-                let weight = match &weights {
-                    Some(weights) => weights.read(query..query + 1, &mut weight_buffer)?[0],
-                    None => 1.0,
-                };
-                if weight == 0.0 {
-                    continue;
-                }
-                let range = query * width..(query + 1) * width;
-                let mut scores = batch.predictions.floats(range.clone(), &mut score_buffer);
-                let mut relevances = batch.targets.floats(range, &mut relevance_buffer);
-                if !options.check(batch.kind, scores, relevances, |_| query)? {
-                    for (kept, all) in [
-                        (&mut kept_scores, scores),
-                        (&mut kept_relevances, relevances),
-                    ] {
-                        kept.clear();
-                        kept.extend(
-                            all.iter()
-                                .zip(relevances)
-                                .filter(|(_, relevance)| !options.is_ignored(**relevance))
-                                .map(|(value, _)| value),
-                        );
-                    }
-                    (scores, relevances) = (&kept_scores, &kept_relevances);
-                }
-                if !scores.is_empty() {
-                    let result = standing.score(measure, options.k(), scores, relevances);
-                    options.add(&mut mean, result, weight, || {
-                        format!("the query in row {query}")
-                    })?;
-                }
-            }
-            Ok::<Share, Error>(mean)
+        require(
+            width < 1 << 32,
+            "the number of documents of a query",
+            width,
+            "below 2^32",
+        )?;
+        let mean_of = |queries: Range<usize>| match batch.predictions.fits_f32() {
+            true => mean_of_rows::<f32>(options, measure, batch, weights, width, queries),
+            false => mean_of_rows::<f64>(options, measure, batch, weights, width, queries),
         };
         let queries = batch.targets.len().checked_div(width).unwrap_or(0);
         Ok(Self {
@@ -177,13 +120,13 @@ impl Queries {
         })
     }
 
-    /// Keeps documents until all of their query has come.
+    /// Keeps documents until all of their query has come. The `ids` are of this `shape`.
     pub fn keep(
         &mut self,
         options: &Options,
         batch: &Observations<'_>,
         shape: &[usize],
-        ids: &mut dyn Iterator<Item = i128>,
+        mut ids: Vec<i64>,
     ) -> Result<()> {
         check_shapes(batch)?;
         if shape != batch.targets.shape() {
@@ -193,80 +136,200 @@ impl Queries {
                 rows: batch.targets.shape().into(),
             });
         }
-        let (len, mut buffers) = (batch.targets.len(), (Vec::new(), Vec::new()));
-        let (scores, relevances) = (
-            batch.predictions.floats(0..len, &mut buffers.0),
-            batch.targets.floats(0..len, &mut buffers.1),
-        );
-        options.check(batch.kind, scores, relevances, |row| row)?;
-        let mut kept = Self {
-            mean: Share::default(),
-            ids: memory::with_capacity(&[len])?,
-            scores: memory::with_capacity(&[len])?,
-            relevances: memory::with_capacity(&[len])?,
+        let copy = |view: &AnyView<'_>| {
+            let mut all = Vec::new();
+            memory::write_rows(&mut all, [view.len(), 1], 16, |rows, out| {
+                let mut buffer = Vec::new();
+                for first in rows.clone().step_by(2048) {
+                    out.copy(view.floats(first..rows.end.min(first + 2048), &mut buffer));
+                }
+                Ok::<(), Error>(())
+            })
+            .map(|()| all)
         };
-        for (row, id) in ids
-            .enumerate()
-            .filter(|&(row, _)| !options.is_ignored(relevances[row]))
-        {
-            if !(i64::MIN.into()..=u64::MAX.into()).contains(&id) {
-                return Err(Error::value(
-                    row,
-                    "query id",
-                    id as f64,
-                    "one that fits 64 bits",
-                ));
+        let (mut scores, mut relevances) = (copy(&batch.predictions)?, copy(&batch.targets)?);
+        let mut weights = Vec::new();
+        if let Some(given) = &batch.weights {
+            if given.shape() != shape {
+                return Err(Error::RowCount {
+                    what: "weights",
+                    shape: given.shape().into(),
+                    rows: shape.into(),
+                });
             }
-            kept.ids.push(id as i64);
-            kept.scores.push(scores[row]);
-            kept.relevances.push(relevances[row]);
+            weights = copy(given)?;
+            weights
+                .iter()
+                .enumerate()
+                .try_for_each(|(row, &weight)| check_weight(row, weight))?;
         }
-        self.absorb(kept);
+        if weights.contains(&0.0) || !options.is_plain(batch.kind, Reals::F64(&scores), &relevances)
+        {
+            let mut end = 0;
+            for row in 0..ids.len() {
+                if weights.get(row) != Some(&0.0) && !options.is_ignored(relevances[row]) {
+                    let (low, high, ..) = limits(batch.kind);
+                    if !((low..=high).contains(&scores[row])
+                        && (0.0..=MAX_RELEVANCE).contains(&relevances[row]))
+                    {
+                        options.check(
+                            batch.kind,
+                            Reals::F64(&scores[row..=row]),
+                            &relevances[row..=row],
+                            |_| row,
+                        )?;
+                    }
+                    (ids[end], scores[end], relevances[end]) =
+                        (ids[row], scores[row], relevances[row]);
+                    if !weights.is_empty() {
+                        weights[end] = weights[row];
+                    }
+                    end += 1;
+                }
+            }
+            ids.truncate(end);
+            [&mut scores, &mut relevances, &mut weights]
+                .into_iter()
+                .for_each(|values| values.truncate(end));
+        }
+        self.absorb(Self {
+            mean: Share::default(),
+            ids,
+            scores,
+            relevances,
+            weights,
+        });
         Ok(())
     }
 
-    pub fn mean(&self, options: &Options, measure: Measure) -> Result<f64> {
-        let mut rows = memory::with_capacity(&[self.ids.len()])?;
-        rows.extend(
-            self.ids
-                .iter()
-                .zip(0..)
-                .map(|(&id, row)| Entry::new(id, row)),
-        );
-        if !self.ids.is_sorted() {
-            sort(&mut rows)?;
+    /// Each run of neighbouring documents of one query, in the order of the queries, as its
+    /// first row in the bits above its end.
+    fn runs(&self) -> Result<Vec<Entry>> {
+        require(
+            self.ids.len() <= u32::MAX as usize,
+            "the number of grouped documents",
+            self.ids.len(),
+            "below 2^32",
+        )?;
+        let ids = &self.ids[..];
+        let run = |rows: Range<usize>| {
+            Entry::new(ids[rows.start], (rows.start as u64) << 32 | rows.end as u64)
+        };
+        let mut starts = Vec::new();
+        for (index, ids) in ids.chunks(64).enumerate() {
+            let first = 64 * index;
+            let before = self.ids.get(first.wrapping_sub(1));
+            if ids.iter().fold(before.is_none(), |differs, id| {
+                differs | (Some(id) != before)
+            }) {
+                starts.extend(
+                    (first..first + ids.len())
+                        .filter(|&row| row == 0 || self.ids[row] != self.ids[row - 1]),
+                );
+            }
+            // Runs this short save nothing.
+            if starts.len() > 4096 + first / 2 {
+                return Ok(sorted(self.ids.len(), &|first, out| {
+                    (first..)
+                        .zip(out)
+                        .for_each(|(row, out)| *out = run(row..row + 1))
+                })?);
+            }
         }
-        let queries: Vec<&[Entry]> = rows
+        starts.push(ids.len());
+        Ok(sorted(starts.len() - 1, &|first, out| {
+            out.iter_mut()
+                .zip(starts[first..].windows(2))
+                .for_each(|(out, ends)| *out = run(ends[0]..ends[1]));
+        })?)
+    }
+
+    pub fn mean(&self, options: &Options, measure: Measure) -> Result<f64> {
+        let runs = self.runs()?;
+        let queries: Vec<&[Entry]> = runs
             .chunk_by(|left, right| left.key() == right.key())
             .collect();
+        let rows = |run: &Entry| (run.payload() >> 32) as usize..run.payload() as u32 as usize;
         let mean_of = |range: Range<usize>| {
-            let (mut mean, mut standing, mut scores, mut relevances) =
-                (Share::default(), Standing::default(), vec![], vec![]);
-            for query in &queries[range] {
-                for (own, all) in [
-                    (&mut scores, &self.scores),
-                    (&mut relevances, &self.relevances),
-                ] {
-                    own.clear();
-                    own.extend(query.iter().map(|entry| all[entry.payload() as usize]));
+            let (mut mean, mut standing, mut buffers) = (
+                Share::default(),
+                Standing::default(),
+                [vec![], vec![], vec![]],
+            );
+            for &query in &queries[range] {
+                let [scores, relevances, weights] = buffers.each_mut();
+                let columns = [
+                    (scores, &self.scores),
+                    (relevances, &self.relevances),
+                    (weights, &self.weights),
+                ];
+                let [scores, relevances, weights] = columns.map(|(own, all)| match query {
+                    _ if all.is_empty() => &all[..],
+                    [run] => &all[rows(run)],
+                    _ => {
+                        own.clear();
+                        match query.iter().all(|run| rows(run).len() == 1) {
+                            true => own.extend(query.iter().map(|run| all[rows(run).start])),
+                            false => query
+                                .iter()
+                                .for_each(|run| own.extend_from_slice(&all[rows(run)])),
+                        }
+                        &own[..]
+                    }
+                });
+                let weight = weights.first().copied().unwrap_or(1.0);
+                if let Some(other) = weights.iter().find(|&&other| other != weight) {
+                    let id = query[0].key();
+                    return Err(Error::undefined(format!(
+                        "query {id} has the weights {weight} and {other}, but a query has one weight"
+                    )));
                 }
-                let result = standing.score(measure, options.k(), &scores, &relevances);
-                options.add(&mut mean, result, 1.0, || {
+                let result = standing.score(measure, options.k(), scores, relevances);
+                options.add(&mut mean, result, weight, || {
                     format!("query {}", query[0].key())
                 })?;
             }
             Ok::<Share, Error>(mean)
         };
-        let cost = 128 * rows.len() / queries.len().max(1);
+        let cost = 128 * self.ids.len() / queries.len().max(1);
         parallel::try_reduce(queries.len(), cost, mean_of, Share::plus)?
             .plus(self.mean)
             .get()
     }
 }
 
+/// The 64 bits of each query id.
+pub(super) fn id_bits<T: Integer, D: Dimension>(ids: ArrayView<'_, T, D>) -> Result<Vec<i64>> {
+    let fits = |id: &T| (i64::MIN.into()..=u64::MAX.into()).contains(&id.to_i128());
+    if size_of::<T>() > 8
+        && let Some((row, id)) = ids.iter().enumerate().find(|(_, id)| !fits(id))
+    {
+        return Err(Error::value(
+            row,
+            "query id",
+            id.to_f64(),
+            "one that fits 64 bits",
+        ));
+    }
+    let mut bits = memory::with_capacity(&[ids.len()])?;
+    bits.extend(
+        ids.as_standard_layout()
+            .as_slice()
+            .unwrap_or_default()
+            .iter()
+            .map(|id| id.to_i128() as i64),
+    );
+    Ok(bits)
+}
+
 impl State for Queries {
     fn absorb(&mut self, other: Self) {
         self.mean.absorb(other.mean);
+        append_weights(
+            &mut self.weights,
+            other.weights,
+            [self.ids.len(), other.ids.len()],
+        );
         append(&mut self.ids, other.ids);
         append(&mut self.scores, other.scores);
         append(&mut self.relevances, other.relevances);
@@ -275,6 +338,11 @@ impl State for Queries {
     fn is_valid(&self) -> bool {
         self.mean.is_valid()
             && [self.scores.len(), self.relevances.len()] == [self.ids.len(); 2]
+            && (self.weights.is_empty() || self.weights.len() == self.ids.len())
+            && self
+                .weights
+                .iter()
+                .all(|&weight| weight > 0.0 && is_weight(weight))
             && Reals::F64(&self.scores).all_within(f64::NEG_INFINITY, f64::INFINITY)
             && Reals::F64(&self.relevances).all_within(0.0, MAX_RELEVANCE)
     }

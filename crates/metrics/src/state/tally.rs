@@ -4,7 +4,7 @@ use batchwise_tensor_core::{memory, saved};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::State;
+use super::{Additions, NO_CELL, State};
 use crate::Result;
 
 /// Totals in numbered cells: class counts, a confusion matrix, bins.
@@ -29,9 +29,18 @@ impl Tally {
         if (self.listed.len() + additions).saturating_mul(4) < self.len {
             return self.listed.reserve(additions);
         }
-        if self.dense.is_empty() {
-            // A large array is quicker to fill in huge pages.
-            self.dense = memory::zeros(&[self.len]).unwrap_or_default();
+        if self.dense.capacity() < self.len {
+            // A large array is quicker to fill in huge pages, and more classes may be on their way.
+            let room = self.len
+                + if self.dense.is_empty() {
+                    self.len / 32
+                } else {
+                    self.len / 4
+                };
+            if let Ok(mut larger) = memory::with_capacity(&[room]) {
+                larger.extend_from_slice(&self.dense);
+                self.dense = larger;
+            }
         }
         self.dense.resize(self.len, 0.0);
         for (cell, value) in std::mem::take(&mut self.listed) {
@@ -45,6 +54,31 @@ impl Tally {
         match self.dense.get_mut(cell) {
             Some(total) => *total += value,
             None => self.list(cell, value),
+        }
+    }
+
+    /// Adds rows to cells below `len`. About `expected` rows will come in all.
+    pub fn add_all(&mut self, len: usize, expected: usize, rows: Additions<'_>) {
+        self.reserve(len, expected);
+        if self.dense.len() < len {
+            for (row, &cell) in rows
+                .cells
+                .iter()
+                .enumerate()
+                .filter(|(_, cell)| **cell != NO_CELL)
+            {
+                self.add(
+                    cell as usize,
+                    rows.weights.map_or(1.0, |weights| weights[row]),
+                );
+            }
+        } else if rows.fill(len) {
+            self.dense
+                .iter_mut()
+                .zip(rows.totals(len))
+                .for_each(|(total, more)| *total += more);
+        } else {
+            rows.add_to(&mut self.dense);
         }
     }
 
@@ -69,37 +103,44 @@ impl Tally {
         all.filter(|&(_, value)| value != 0.0)
     }
 
+    /// The totals of the first cells, and additions to any cell that are not among them yet.
+    pub fn split(&self) -> (&[f64], &[(usize, f64)]) {
+        (&self.dense, &self.listed)
+    }
+
     /// The first `len` totals.
     pub fn totals(&self, len: usize) -> Result<Vec<f64>> {
         let mut totals = memory::zeros(&[len])?;
-        self.parts()
-            .filter(|&(cell, _)| cell < len)
-            .for_each(|(cell, value)| totals[cell] += value);
+        totals
+            .iter_mut()
+            .zip(&self.dense)
+            .for_each(|(total, &value)| *total = value);
+        self.listed
+            .iter()
+            .filter(|&&(cell, _)| cell < len)
+            .for_each(|&(cell, value)| totals[cell] += value);
         Ok(totals)
     }
 }
 
 impl State for Tally {
-    fn absorb(&mut self, other: Self) {
+    fn absorb(&mut self, mut other: Self) {
         if self.len == 0 {
             *self = other;
             return;
         }
-        self.reserve(other.len, other.dense.len() + other.listed.len());
-        if other.dense.len() <= self.dense.len() {
-            self.dense
-                .iter_mut()
-                .zip(other.dense)
-                .for_each(|(total, value)| *total += value);
-            other
-                .listed
-                .into_iter()
-                .for_each(|(cell, value)| self.add(cell, value));
-        } else {
-            other
-                .parts()
-                .for_each(|(cell, value)| self.add(cell, value));
+        if other.dense.len() > self.dense.len() {
+            std::mem::swap(self, &mut other);
         }
+        self.reserve(other.len, other.dense.len() + other.listed.len());
+        self.dense
+            .iter_mut()
+            .zip(other.dense)
+            .for_each(|(total, value)| *total += value);
+        other
+            .listed
+            .into_iter()
+            .for_each(|(cell, value)| self.add(cell, value));
     }
 
     fn is_valid(&self) -> bool {

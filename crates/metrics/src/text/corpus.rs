@@ -140,8 +140,8 @@ macro_rules! text {
 pub(super) struct Sentence {
     pub texts: Texts,
     pub ngrams: Ngrams,
-    pub masks: Vec<u64>,
-    pub carries: Vec<i8>,
+    pub masks: Vec<super::alignment::Rows>,
+    pub carries: Vec<u8>,
 }
 
 /// The hypothesis, then each reference.
@@ -289,7 +289,7 @@ impl Counter<'_> {
         let (hypotheses, references) = (sequences(&batch.predictions)?, sequences(&batch.targets)?);
         let weights = weights
             .as_ref()
-            .map(|weights| weights.read(0..len, &mut buffer))
+            .map(|weights| weights.read(0..len, &mut buffer).map(|read| read.0))
             .transpose()?;
         self.of_texts(&hypotheses, &references, std::slice::from_ref, weights)
     }

@@ -2,7 +2,10 @@
 
 use std::hash::Hash;
 
+use batchwise_tensor_core::simd::vectorize;
 use foldhash::HashMap;
+
+use crate::input::for_each_where;
 
 /// What a model generated: one [`Text`] for each reference. The wrapper keeps the two from being
 /// swapped.
@@ -50,26 +53,34 @@ pub trait Text: Sync {
 
 /// Gives equal tokens equal numbers, counting up from those that stand for ASCII characters.
 #[derive(Debug)]
-pub struct Vocabulary<'a, T: ?Sized>(HashMap<&'a T, u32>);
+pub struct Vocabulary<'a, T: ?Sized> {
+    ids: HashMap<&'a T, u32>,
+    /// Characters that came up, each with its number and at the place of its low byte.
+    recent: Vec<(char, u32)>,
+}
 
 impl<'a, T: Hash + Eq + ?Sized> Vocabulary<'a, T> {
     const ASCII: u32 = 128;
 
     pub(super) fn new() -> Self {
-        Self(HashMap::default())
+        Self {
+            ids: HashMap::default(),
+            recent: Vec::new(),
+        }
     }
 
     /// Forgets the tokens, and returns a bound on the numbers that they had.
     pub(super) fn finish(&mut self) -> usize {
-        let len = self.0.len() + Self::ASCII as usize;
-        self.0.clear();
+        let len = self.ids.len() + Self::ASCII as usize;
+        self.ids.clear();
+        self.recent.clear();
         len
     }
 
     #[inline]
     fn id(&mut self, token: &'a T) -> u32 {
-        let next = Self::ASCII + self.0.len() as u32;
-        *self.0.entry(token).or_insert(next)
+        let next = Self::ASCII + self.ids.len() as u32;
+        *self.ids.entry(token).or_insert(next)
     }
 }
 
@@ -87,22 +98,53 @@ impl Text for str {
 
     fn number<'a>(&'a self, unit: Unit, vocabulary: &mut Vocabulary<'a, str>, ids: &mut Vec<u32>) {
         if unit == Unit::Words {
-            return ids.extend(
-                self.split(is_space)
-                    .filter(|word| !word.is_empty())
-                    .map(|word| vocabulary.id(word)),
-            );
+            return for_words(self, |word| ids.push(vocabulary.id(word)));
         }
-        let chars = self
+        if self.is_ascii() {
+            return match unit {
+                Unit::Chars => ids.extend(self.bytes().map(u32::from)),
+                _ => for_words(self, |word| ids.extend(word.bytes().map(u32::from))),
+            };
+        }
+        vocabulary.recent.resize(256, ('\0', 0));
+        for (at, char) in self
             .char_indices()
-            .filter(|&(_, char)| unit == Unit::Chars || !is_space(char));
-        ids.extend(chars.map(|(at, char)| {
-            if char.is_ascii() {
+            .filter(|&(_, char)| unit == Unit::Chars || !is_space(char))
+        {
+            let place = usize::from(char as u8);
+            if !char.is_ascii() && vocabulary.recent[place].0 != char {
+                vocabulary.recent[place] = (char, vocabulary.id(&self[at..at + char.len_utf8()]));
+            }
+            ids.push(if char.is_ascii() {
                 char.into()
             } else {
-                vocabulary.id(&self[at..at + char.len_utf8()])
-            }
-        }));
+                vocabulary.recent[place].1
+            });
+        }
+    }
+}
+
+/// Calls `visit` with each run of characters that are not white space.
+#[inline]
+fn for_words<'a>(text: &'a str, mut visit: impl FnMut(&'a str)) {
+    // Any white space starts with one of these bytes, which a vector finds at once.
+    let may_be_space = |byte: u8| (byte <= b' ') | (byte == 0xc2) | (byte.wrapping_sub(0xe1) < 3);
+    let mut start = 0;
+    let mut cut = |at: usize| {
+        let Some(char) = text[at..].chars().next().filter(|&char| is_space(char)) else {
+            return;
+        };
+        if at > start {
+            visit(&text[start..at]);
+        }
+        start = at + char.len_utf8();
+    };
+    vectorize(
+        #[inline(always)]
+        || for_each_where(text.as_bytes(), may_be_space, &mut cut),
+    );
+    if start < text.len() {
+        visit(&text[start..]);
     }
 }
 

@@ -4,6 +4,7 @@ mod bad_input;
 mod bootstrap;
 mod every_metric;
 mod hard_cases;
+mod large;
 mod late_options;
 mod laws;
 mod output;

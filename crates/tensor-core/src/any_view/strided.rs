@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
-use ndarray::{ArrayView2, ArrayViewD, ArrayViewMutD, Axis, Slice};
+use ndarray::{
+    ArrayView2, ArrayViewD, ArrayViewMut1, ArrayViewMut2, ArrayViewMutD, Axis, Ix1, Slice,
+};
 
-use crate::memory::prefetch;
+use crate::kernels::scores::{Transpose, transpose};
 
 /// The range, if it lies within a part of `view` that is in row-major order.
 pub(super) fn borrow<T>(mut view: ArrayViewD<'_, T>, mut range: Range<usize>) -> Option<&[T]> {
@@ -28,9 +30,16 @@ pub(super) fn borrow<T>(mut view: ArrayViewD<'_, T>, mut range: Range<usize>) ->
 }
 
 /// Copies the range into `out`.
-pub(super) fn gather<T: Copy>(view: &ArrayViewD<'_, T>, range: Range<usize>, mut out: &mut [T]) {
+pub(super) fn gather<T: Transpose>(
+    view: &ArrayViewD<'_, T>,
+    range: Range<usize>,
+    mut out: &mut [T],
+) {
     if let Some(all) = view.as_slice() {
         return out.copy_from_slice(&all[range]);
+    }
+    if let Ok(line) = view.view().into_dimensionality::<Ix1>() {
+        return ArrayViewMut1::from(out).assign(&line.slice_axis(Axis(0), range.into()));
     }
     // Along the first axis, a range is part of one item, some whole items, and part of another.
     let item_len: usize = view.shape()[1..].iter().product();
@@ -53,7 +62,7 @@ pub(super) fn gather<T: Copy>(view: &ArrayViewD<'_, T>, range: Range<usize>, mut
         } else {
             let items = view.slice_axis(Axis(0), Slice::from(item..item + whole));
             match items.view().into_dimensionality() {
-                Ok(matrix) if items.strides()[0] == 1 => transpose(matrix, part),
+                Ok(matrix) => gather_matrix(matrix, part),
                 _ => ArrayViewMutD::from_shape(items.raw_dim(), part)
                     .expect("the part was cut to this shape")
                     .assign(&items),
@@ -63,32 +72,52 @@ pub(super) fn gather<T: Copy>(view: &ArrayViewD<'_, T>, range: Range<usize>, mut
     }
 }
 
-/// Copies a matrix whose columns are contiguous, four columns at a time.
-fn transpose<T: Copy>(matrix: ArrayView2<'_, T>, out: &mut [T]) {
-    let (width, stride) = (matrix.ncols(), matrix.strides()[1].unsigned_abs());
+fn gather_matrix<T: Transpose>(matrix: ArrayView2<'_, T>, out: &mut [T]) {
+    if matrix.strides()[0] != 1 {
+        return ArrayViewMut2::from_shape(matrix.raw_dim(), out)
+            .expect("the part was cut to this shape")
+            .assign(&matrix);
+    }
     let column = |index| {
         matrix
             .index_axis_move(Axis(1), index)
             .to_slice()
             .expect("columns are contiguous")
     };
-    if width < 4 {
-        for index in 0..width {
-            for (row, &value) in out.chunks_exact_mut(width).zip(column(index)) {
-                row[index] = value;
-            }
+    transpose(
+        column,
+        matrix.ncols(),
+        matrix.strides()[1].unsigned_abs(),
+        out,
+    );
+}
+
+/// A range of the rows of a view whose last axis was moved there in a row-major array, if they are
+/// neighbours in memory: the elements from the first on, and the stride of that axis.
+pub(super) fn planes<'a, T>(
+    view: &ArrayViewD<'a, T>,
+    rows: Range<usize>,
+) -> Option<(&'a [T], usize)> {
+    let (&width, shape) = view.shape().split_last()?;
+    let run = usize::try_from(view.strides()[shape.len()])
+        .ok()
+        .filter(|&run| run > 1)?;
+    let mut expected = 1;
+    for (&len, &stride) in shape
+        .iter()
+        .zip(view.strides())
+        .rev()
+        .filter(|(len, _)| **len > 1)
+    {
+        expected *= if expected == run { width } else { 1 };
+        if stride != expected as isize {
+            return None;
         }
-        return;
+        expected *= len;
     }
-    for first in (0..width).step_by(4).map(|first| first.min(width - 4)) {
-        let [a, b, c, d] = [0, 1, 2, 3].map(|offset| column(first + offset));
-        // Short pieces of distant columns are too scattered for the hardware to see coming.
-        for line in (0..a.len().min(64)).step_by(64 / size_of::<T>()) {
-            (8..12).for_each(|ahead| prefetch(a, ahead * stride + line));
-        }
-        let values = a.iter().zip(b).zip(c).zip(d);
-        for (row, (((&a, &b), &c), &d)) in out.chunks_exact_mut(width).zip(values) {
-            row[first..first + 4].copy_from_slice(&[a, b, c, d]);
-        }
-    }
+    let (item, offset) = (rows.start / run, rows.start % run);
+    let all = view
+        .to_slice_memory_order()
+        .filter(|_| offset + rows.len() <= run)?;
+    Some((&all[item * run * width + offset..], run))
 }

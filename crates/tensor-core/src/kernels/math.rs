@@ -11,6 +11,7 @@
 use fearless_simd::{SimdElement, SimdFloatElement, dispatch, prelude::*};
 use fearless_simd_macros::simd;
 
+use super::scores::{RealBuffer, Reals};
 use crate::Float;
 use crate::simd::level;
 
@@ -28,6 +29,42 @@ pub trait Real:
     const TERMS: [usize; 2];
     /// ln 2 as a part that any exponent multiplies exactly, and the rest.
     const LN_2: [f64; 2];
+
+    /// The low 32 bits of the representation.
+    fn low_bits(self) -> u32;
+    /// The values, with their type known at run time.
+    fn as_reals(values: &[Self]) -> Reals<'_>;
+    /// The values again. Panics if they are of the other type.
+    fn of_reals(values: Reals<'_>) -> &[Self];
+    /// The part of a buffer that is for this type.
+    fn buffer(buffer: &mut RealBuffer) -> &mut Vec<Self>;
+}
+
+macro_rules! conversions {
+    ($variant:ident, $field:ident) => {
+        #[inline(always)]
+        fn low_bits(self) -> u32 {
+            self.to_bits() as _
+        }
+
+        #[inline(always)]
+        fn as_reals(values: &[Self]) -> Reals<'_> {
+            Reals::$variant(values)
+        }
+
+        #[inline(always)]
+        fn of_reals(values: Reals<'_>) -> &[Self] {
+            match values {
+                Reals::$variant(values) => values,
+                _ => panic!("the values are of another type"),
+            }
+        }
+
+        #[inline(always)]
+        fn buffer(buffer: &mut RealBuffer) -> &mut Vec<Self> {
+            &mut buffer.$field
+        }
+    };
 }
 
 impl Real for f32 {
@@ -36,6 +73,8 @@ impl Real for f32 {
     const TINY: f64 = f32::MIN_POSITIVE as f64;
     const TERMS: [usize; 2] = [8, 4];
     const LN_2: [f64; 2] = [355.0 / 512.0, std::f64::consts::LN_2 - 355.0 / 512.0];
+
+    conversions!(F32, narrow);
 }
 
 impl Real for f64 {
@@ -47,6 +86,8 @@ impl Real for f64 {
         2_977_044_471.0 / 4_294_967_296.0,
         1.908_214_929_270_587_7e-10,
     ];
+
+    conversions!(F64, wide);
 }
 
 /// A vector of [`Real`] lanes.
@@ -73,13 +114,13 @@ const INVERSE_FACTORIALS: [f64; 14] = {
 
 /// Adding this rounds to an integer, and leaves that integer's biased form in the low bits.
 #[inline(always)]
-fn rounder<F: Real>() -> f64 {
+pub(super) fn rounder<F: Real>() -> f64 {
     (3u64 << (F::MANTISSA - 1)) as f64 + F::BIAS
 }
 
 /// 2 to the power of an integer to which [`rounder`] was added.
 #[inline(always)]
-fn power_of_two<S: Simd, V: Lanes<S>>(rounded: V) -> V {
+pub(super) fn power_of_two<S: Simd, V: Lanes<S>>(rounded: V) -> V {
     V::from_bits(rounded.to_bits() << V::Element::MANTISSA)
 }
 
@@ -174,7 +215,10 @@ pub fn ln<S: Simd, V: Lanes<S>>(x: V) -> V {
 pub fn ln_1p<S: Simd, V: Lanes<S>>(x: V) -> V {
     let one = x.constant(1.0);
     let sum = one + x;
-    ln_normal(sum) + (x - (sum - one)) / sum
+    // What rounding took from the sum is so small that a rough reciprocal of the sum will do.
+    let reciprocal =
+        V::from_bits(one.to_bits() + (one.to_bits() - sum.min(x.constant(1e30)).to_bits()));
+    (x - (sum - one)).mul_add(reciprocal, ln_normal(sum))
 }
 
 /// One of this module's functions, for [`apply`].

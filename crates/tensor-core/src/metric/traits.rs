@@ -1,4 +1,4 @@
-use super::{Direction, Observations, Predictions, Scalars, Scorecard};
+use super::{Direction, Observations, Predictions, Scalars, Scorecard, Shared};
 use crate::{AnyView, ArrayLike, BoxError, Element};
 
 /// A score that accumulates over batches and merges across ranks.
@@ -65,6 +65,18 @@ pub trait Metric: Clone {
     /// A state with the options of `self` that has seen only `batch`.
     fn measure(&self, batch: &Observations<'_>) -> Result<Self, Self::Error>;
 
+    /// As [`Self::measure`], for a member of a tuple. It may leave in `shared` what the others
+    /// would work out again, or take it from there. The default does neither.
+    #[inline]
+    fn measure_beside(
+        &self,
+        batch: &Observations<'_>,
+        shared: &mut Shared,
+    ) -> Result<Self, Self::Error> {
+        let _ = shared;
+        self.measure(batch)
+    }
+
     /// Refuses a state whose options or shape differ. The default accepts any.
     fn check_merge(&self, other: &Self) -> Result<(), Self::Error> {
         let _ = other;
@@ -114,6 +126,12 @@ pub trait Metric: Clone {
     fn resampler(&self, batch: &Observations<'_>) -> Option<Resampler> {
         let _ = batch;
         None
+    }
+
+    /// The result for `batch` alone. A metric that keeps rows can spare their copy here.
+    #[inline]
+    fn evaluate(&self, batch: &Observations<'_>) -> Result<Self::Output, Self::Error> {
+        self.measure(batch)?.compute()
     }
 
     /// Adds a batch whose kind and types are known only at run time.
@@ -175,9 +193,7 @@ pub trait Metric: Clone {
         predictions: impl Predictions,
         targets: impl ArrayLike<Elem: Element>,
     ) -> Result<Self::Output, Self::Error> {
-        with_batch(predictions, targets, None, |batch| {
-            self.measure(batch)?.compute()
-        })
+        with_batch(predictions, targets, None, |batch| self.evaluate(batch))
     }
 
     /// As [`Self::score`], with each row counting by its weight.
@@ -189,9 +205,7 @@ pub trait Metric: Clone {
         weights: impl ArrayLike<Elem: Element>,
     ) -> Result<Self::Output, Self::Error> {
         let weights = Some(AnyView::new(weights.as_view()));
-        with_batch(predictions, targets, weights, |batch| {
-            self.measure(batch)?.compute()
-        })
+        with_batch(predictions, targets, weights, |batch| self.evaluate(batch))
     }
 }
 

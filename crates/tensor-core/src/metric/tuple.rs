@@ -1,4 +1,4 @@
-use super::{Direction, Metric, Observations};
+use super::{Direction, Metric, Observations, Shared};
 
 /// A result that fits a [`Scorecard`](super::Scorecard): an `f64`, or a tuple of such results.
 #[diagnostic::on_unimplemented(
@@ -42,7 +42,11 @@ macro_rules! tuple {
             }
 
             fn measure(&self, batch: &Observations<'_>) -> Result<Self, E> {
-                Ok(($(self.$field.measure(batch)?,)*))
+                self.measure_beside(batch, &mut Shared::default())
+            }
+
+            fn measure_beside(&self, batch: &Observations<'_>, shared: &mut Shared) -> Result<Self, E> {
+                Ok(($(self.$field.measure_beside(batch, shared)?,)*))
             }
 
             fn check_merge(&self, other: &Self) -> Result<(), E> {

@@ -1,383 +1,305 @@
-//! Where each positive row stands among the others, found without a full sort.
+//! Where each positive row stands among the others, found without a sort.
 //!
-//! Scores become integer keys, and are cut into ever finer buckets. A bucket is done once it has
-//! no positives, is small enough to compare every pair with vectors, or is dense enough to count
-//! each key. Each bucket is cut over its own range, so ties and crowding cost little.
+//! One pass cuts the rows into buckets, within which scores are spread about evenly, and a
+//! [`PairCounter`] takes each in the cache. A bucket has two cells: its positives, then its negatives.
 
-use fearless_simd::{SimdElement, SimdIntElement, dispatch, prelude::*};
-use fearless_simd_macros::simd;
+use std::ops::Range;
 
-use super::Reals;
-use super::buckets::{Buckets, PART, Spread, check_len, count, extremes, scatter};
-use super::reals::load;
-use super::sort::flip_negative;
-use crate::simd::{level, vectorize};
-use crate::{Element, Error, memory, parallel};
+use super::buckets::{Spread, bits, check_len};
+use super::pair_counter::Progress;
+use super::{Goal, PairCounter, PairSums, Reals};
+use crate::kernels::math::Real;
+use crate::simd::vectorize;
+use crate::{Error, memory, parallel};
 
-/// How the pairs of one positive and one negative row are ordered.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct PairCounts {
-    /// The number of positive rows.
-    pub positives: u64,
-    /// The number of negative rows.
-    pub negatives: u64,
-    /// Twice the pairs in which the negative scores higher, plus the pairs that tie.
-    pub twice_lost: u128,
+/// From this many rows, `f32` scores are cut by their upper 16 bits, so that only the rest is copied.
+pub(super) const MANY: usize = 1 << 18;
+
+/// Scores of one type, none of them NaN, and which are of positive rows. They may lie in many parts.
+#[derive(Debug, Default)]
+pub struct Labelled<'a> {
+    /// With the number of each part's first row.
+    parts: Vec<(usize, Reals<'a>, &'a [bool])>,
+    len: usize,
 }
 
-impl PairCounts {
-    /// The area under the ROC curve, unless a class is missing.
-    pub fn roc_auc(self) -> Option<f64> {
-        let twice_all = 2 * u128::from(self.positives) * u128::from(self.negatives);
-        (twice_all > 0).then(|| (twice_all - self.twice_lost) as f64 / twice_all as f64)
+impl<'a> FromIterator<(Reals<'a>, &'a [bool])> for Labelled<'a> {
+    fn from_iter<I: IntoIterator<Item = (Reals<'a>, &'a [bool])>>(parts: I) -> Self {
+        let mut all = Self::default();
+        for (scores, positive) in parts {
+            assert_eq!(scores.len(), positive.len());
+            all.parts.push((all.len, scores, positive));
+            all.len += positive.len();
+        }
+        all
     }
 }
 
-/// Counts pairs by score, on threads if there are many. No score may be NaN.
-///
-/// # Errors
-///
-/// [`Error::TooLarge`] if there is no memory for a copy of the scores, or there are 2^32.
-pub fn count_pairs(scores: Reals<'_>, positive: &[bool]) -> Result<PairCounts, Error> {
-    let positives = vectorize(
-        #[inline(always)]
-        || {
-            positive
-                .chunks(255)
-                .map(|run| u64::from(run.iter().map(|&flag| u8::from(flag)).sum::<u8>()))
-                .sum()
-        },
-    );
-    let twice_lost = summarize(scores, positive, Lost(0))?
-        .iter()
-        .map(|part| part.0)
-        .sum();
-    Ok(PairCounts {
-        positives,
-        negatives: positive.len() as u64 - positives,
-        twice_lost,
-    })
-}
-
-/// The area under the curve of true positives over false positives, both as counts, up to
-/// `false_positives`. Otherwise as [`count_pairs`].
-///
-/// # Errors
-///
-/// As [`count_pairs`].
-pub fn partial_roc_area(
-    scores: Reals<'_>,
-    positive: &[bool],
-    false_positives: f64,
-) -> Result<f64, Error> {
-    let parts = summarize(
-        scores,
-        positive,
-        Area {
-            limit: false_positives,
-            sum: 0.0,
-        },
-    )?;
-    Ok(parts.iter().map(|part| part.sum).sum())
-}
-
-/// The sum, over the positive rows, of the precision among the rows that score at least as high.
-/// Otherwise as [`count_pairs`].
-///
-/// # Errors
-///
-/// As [`count_pairs`].
-pub fn precision_sum(scores: Reals<'_>, positive: &[bool]) -> Result<f64, Error> {
-    Ok(summarize(scores, positive, Precisions(0.0))?
-        .iter()
-        .map(|part| part.0)
-        .sum())
-}
-
-/// A sum over positive rows.
-trait Summary: Copy + Send + Sync {
-    /// Whether `add` reads `found`.
-    const NEEDS_FOUND: bool = false;
-    /// Whether rows may be added as one, with the sums of their counts.
-    const IS_LINEAR: bool = false;
-
-    /// Adds `rows` positives, which have `above` negatives above them, `reached` negatives at or
-    /// above them, and `found` positives at or above them.
-    fn add(&mut self, rows: usize, above: usize, reached: usize, found: usize);
-}
-
-#[derive(Clone, Copy)]
-struct Lost(u128);
-
-impl Summary for Lost {
-    const IS_LINEAR: bool = true;
-
-    #[inline(always)]
-    fn add(&mut self, rows: usize, above: usize, reached: usize, _: usize) {
-        self.0 += rows as u128 * (above as u64 + reached as u64) as u128;
+impl<'a> Labelled<'a> {
+    /// The number of rows.
+    pub fn len(&self) -> usize {
+        self.len
     }
-}
 
-#[derive(Clone, Copy)]
-struct Area {
-    limit: f64,
-    sum: f64,
-}
+    /// Whether there are no rows.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
 
-impl Summary for Area {
-    #[inline(always)]
-    fn add(&mut self, rows: usize, above: usize, reached: usize, _: usize) {
-        let room = self.limit - float(above);
-        if room > 0.0 {
-            // The curve climbs evenly across the tied negatives.
-            let tied = float(reached - above);
-            let area = if tied > room {
-                room * room / tied / 2.0
-            } else {
-                room - tied / 2.0
-            };
-            self.sum += float(rows) * area;
+    /// The pieces of a range of rows, each with its place in that range.
+    pub fn pieces(
+        &self,
+        rows: Range<usize>,
+    ) -> impl Iterator<Item = (Range<usize>, Reals<'a>, &'a [bool])> {
+        let first = self
+            .parts
+            .partition_point(|(start, _, positive)| start + positive.len() <= rows.start);
+        self.parts[first..]
+            .iter()
+            .take_while(move |part| part.0 < rows.end)
+            .map(move |&(start, scores, positive)| {
+                let [from, to] = [start.max(rows.start), rows.end.min(start + positive.len())];
+                (
+                    from - rows.start..to - rows.start,
+                    scores.slice(from - start..to - start),
+                    &positive[from - start..to - start],
+                )
+            })
+    }
+
+    /// Works out `goal`, on threads if there are many rows.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::TooLarge`] if there is no memory for a copy of the scores, or there are 2^32.
+    pub fn sums(&self, goal: Goal) -> Result<PairSums, Error> {
+        check_len::<f32>(self.len)?;
+        match self.parts.first() {
+            Some((_, Reals::F64(_), _)) => self.sums_of::<f64>(goal),
+            _ => self.sums_of::<f32>(goal),
         }
     }
-}
 
-#[derive(Clone, Copy)]
-struct Precisions(f64);
-
-impl Summary for Precisions {
-    const NEEDS_FOUND: bool = true;
-
-    #[inline(always)]
-    fn add(&mut self, rows: usize, _: usize, reached: usize, found: usize) {
-        self.0 += float(rows) * float(found) / float((found + reached).max(1));
+    fn sums_of<F: Real>(&self, goal: Goal) -> Result<PairSums, Error> {
+        let (positives, bounds) = self.survey::<F>();
+        let progress = Progress::new(goal, [positives, self.len - positives]);
+        let held = if goal == Goal::Area(1.0) {
+            positives.min(self.len - positives)
+        } else {
+            self.len
+        };
+        if self.len < MANY && (held <= 400 || positives <= 32) {
+            let scores = self.split::<F>();
+            let classes = [&scores[..positives], &scores[positives..]];
+            return Ok(PairCounter::default().sums(goal, classes.map(F::as_reals)));
+        }
+        if self.len >= MANY && size_of::<F>() == 4 {
+            return self.by_upper_bits(progress, bounds.map(|bound| bound.to_f64() as f32));
+        }
+        let [low, high] = bounds.map(stretch);
+        let span = bits(high.abs_diff(low).into());
+        let shift = match self.len {
+            ..0x1_0000 => span.saturating_sub(bits(self.len as u64 / 2048)).min(22),
+            _ => span.saturating_sub(11),
+        };
+        let cells = 2 * ((high.abs_diff(low) >> shift) as usize + 1);
+        let spread = self.spread(cells, 1 << 16, move |score: F| {
+            (high.abs_diff(stretch(score)) >> shift, score)
+        })?;
+        Ok(visit(
+            &spread,
+            progress,
+            &|progress,
+              cell,
+              Buffers {
+                  counter, scores, ..
+              }| {
+                let (scores, mut positives) = (F::buffer(scores), 0);
+                scores.clear();
+                for cell in [cell, cell + 1] {
+                    positives = scores.len();
+                    spread
+                        .pieces(cell)
+                        .for_each(|piece| scores.extend_from_slice(piece));
+                }
+                counter.add(
+                    progress,
+                    [&scores[..positives], &scores[positives..]].map(F::as_reals),
+                );
+            },
+        ))
     }
-}
 
-/// Signed integers convert in one instruction.
-#[inline(always)]
-fn float(count: usize) -> f64 {
-    count as i64 as f64
-}
-
-trait Key: Element + SimdIntElement + SimdElement<Mask = Self> + Into<i64> {}
-impl Key for i32 {}
-impl Key for i64 {}
-
-fn summarize<T: Summary>(scores: Reals<'_>, positive: &[bool], empty: T) -> Result<Vec<T>, Error> {
-    assert_eq!(scores.len(), positive.len());
-    // Keys rise as scores fall, and adding zero makes the two zeros one.
-    match scores {
-        Reals::F32(scores) => by_key(scores, positive, empty, |score| {
-            let bits = (score + 0.0).to_bits() as i32;
-            !(bits ^ (bits >> 31 & i32::MAX))
-        }),
-        Reals::F64(scores) => by_key(scores, positive, empty, |score| {
-            !flip_negative((score + 0.0).to_bits() as i64)
-        }),
+    /// The number of positives, and the lowest and the highest score.
+    fn survey<F: Real>(&self) -> (usize, [F; 2]) {
+        let nothing = (0, [f64::INFINITY, f64::NEG_INFINITY]);
+        let join = |(ours, [a, b]): (usize, [f64; 2]), (theirs, [c, d]): (usize, [f64; 2])| {
+            (ours + theirs, [a.min(c), b.max(d)])
+        };
+        let chunks = parallel::map_chunks(self.len, 5, |rows| {
+            let of_piece = |(_, scores, positive): (_, Reals<'_>, &[bool])| {
+                let count = |run: &[bool]| {
+                    usize::from(run.iter().map(|&flag| u16::from(flag)).sum::<u16>())
+                };
+                (
+                    vectorize(
+                        #[inline(always)]
+                        || positive.chunks(1 << 15).map(count).sum(),
+                    ),
+                    scores.extremes(),
+                )
+            };
+            self.pieces(rows).map(of_piece).fold(nothing, join)
+        });
+        let (positives, bounds) = chunks.into_iter().fold(nothing, join);
+        (positives, bounds.map(F::from_f64))
     }
-}
 
-/// A bucket has two cells: its positives, then its negatives.
-fn by_key<F: Copy + Sync, K: Key, T: Summary>(
-    scores: &[F],
-    positive: &[bool],
-    empty: T,
-    key: impl Fn(F) -> K + Sync,
-) -> Result<Vec<T>, Error> {
-    check_len::<K>(scores.len())?;
-    let bounds = parallel::map(scores.chunks(PART), |part| {
-        vectorize(
-            #[inline(always)]
-            || extremes(part.iter().map(|&score| key(score))),
-        )
-    });
-    let buckets = Buckets::new(
-        extremes(bounds.into_iter().flatten()),
-        (scores.len() / LEAF).min(1024),
-    );
-    let spread = |range: std::ops::Range<usize>, out: &mut [K]| {
-        let (scores, positive, mut cells) =
-            (&scores[range.clone()], &positive[range], vec![0; out.len()]);
-        vectorize(
-            #[inline(always)]
-            || {
-                for ((cell, &score), &positive) in cells.iter_mut().zip(scores).zip(positive) {
-                    *cell = 2 * buckets.of(key(score)) + u16::from(!positive);
+    /// The positives' scores, and then the negatives'.
+    fn split<F: Real>(&self) -> Vec<F> {
+        let (mut out, mut front, mut back) = (vec![F::ZERO; self.len], 0, self.len);
+        for (_, scores, positive) in &self.parts {
+            for (&score, &positive) in F::of_reals(*scores).iter().zip(*positive) {
+                (out[front], out[back - 1]) = (score, score);
+                (front, back) = (front + usize::from(positive), back - usize::from(!positive));
+            }
+        }
+        out
+    }
+
+    /// Cuts the rows into buckets. `place` gives a score's bucket, and what is kept of it.
+    #[inline]
+    fn spread<F: Real, T: crate::Element>(
+        &self,
+        cells: usize,
+        stripe: usize,
+        place: impl Fn(F) -> (u32, T) + Sync + Copy,
+    ) -> Result<Spread<T>, Error> {
+        Ok(Spread::new(
+            memory::zeros(&[self.len])?,
+            stripe,
+            cells,
+            &|first, cells, items| {
+                for (at, scores, positive) in self.pieces(first..first + cells.len()) {
+                    let (out, scores) = (
+                        cells[at.clone()].iter_mut().zip(&mut items[at]),
+                        F::of_reals(scores),
+                    );
+                    vectorize(
+                        #[inline(always)]
+                        move || {
+                            for ((cell, item), (&score, &positive)) in
+                                out.zip(scores.iter().zip(positive))
+                            {
+                                let (bucket, kept) = place(score);
+                                (*cell, *item) = (2 * bucket + u32::from(!positive), kept);
+                            }
+                        },
+                    );
                 }
             },
-        );
-        scatter(scores, &key, &cells, 2 * buckets.len, out)
-    };
-    let mut keys = memory::zeros(&[scores.len()])?;
-    if scores.len() <= PART {
-        let (ends, mut spare, mut summary) = (
-            spread(0..scores.len(), &mut keys),
-            vec![K::ZERO; scores.len()],
-            empty,
-        );
-        dispatch!(level(), simd => visit(simd, &mut keys, &ends, &mut spare, [0, 0], &mut summary));
-        return Ok(vec![summary]);
+        ))
     }
-    let spread = Spread::new(keys, spread);
-    let mut seen = [0, 0];
-    let tasks = spread.tasks(2).into_iter().map(|cells| {
-        let before = seen;
-        cells
-            .clone()
-            .for_each(|cell| seen[cell % 2] += spread.sizes[cell]);
-        (cells, before)
-    });
-    Ok(parallel::map(tasks, |(cells, mut before)| {
-        let (mut keys, mut spare, mut summary) = (Vec::new(), Vec::new(), empty);
-        for cell in cells.step_by(2) {
-            let (positives, negatives) = (spread.sizes[cell], spread.sizes[cell + 1]);
-            let (len, ends) = (
-                positives + negatives,
-                [positives as u32, (positives + negatives) as u32],
-            );
-            if positives > 0 {
-                keys.resize(len, K::ZERO);
-                spare.resize(len, K::ZERO);
-                spread.gather(cell, &mut keys[..positives]);
-                spread.gather(cell + 1, &mut keys[positives..]);
-                dispatch!(level(), simd => visit(simd, &mut keys, &ends, &mut spare, before, &mut summary));
-            }
-            before = [before[0] + positives, before[1] + negatives];
-        }
-        summary
-    }))
-}
 
-/// Adds the positives of each bucket. `before` is the positives and negatives above them all.
-#[simd]
-fn visit<S: Simd, K: Key, T: Summary>(
-    simd: S,
-    keys: &mut [K],
-    ends: &[u32],
-    spare: &mut [K],
-    mut before: [usize; 2],
-    summary: &mut T,
-) {
-    let (mut start, mut sum) = (0, *summary);
-    for [middle, end] in ends
-        .as_chunks()
-        .0
-        .iter()
-        .map(|&[middle, end]| [middle as usize, end as usize])
-    {
-        let (positives, negatives) = (middle - start, end - middle);
-        let compared = if T::NEEDS_FOUND {
-            end - start
-        } else {
-            negatives
-        };
-        if positives == 0 {
-        } else if compared == 0 {
-            sum.add(positives, before[1], before[1], 0);
-        } else if positives
-            .div_ceil(K::Native::<S>::LEN)
-            .saturating_mul(compared)
-            <= 6 * (end - start)
-            && compared < 1 << 26
-        {
-            compare_all(
-                simd,
-                &keys[start..],
-                [positives, negatives],
-                before,
-                &mut sum,
-            );
-        } else {
-            let (keys, spare) = (&mut keys[start..end], &mut spare[start..end]);
-            let bounds = extremes(keys.iter().copied());
-            let width = usize::try_from(bounds[1].abs_diff(bounds[0])).unwrap_or(usize::MAX);
-            let dense = width < 2 * keys.len();
-            let countable = dense && width < DENSE;
-            let most = match dense {
-                true if countable => DENSE,
-                true => (2 * width / DENSE + 1).min(2048),
-                false => (keys.len() / LEAF).min(2048),
-            };
-            let buckets = Buckets::new(bounds, most);
-            let mut cells = vec![0; keys.len()];
-            for (cell, &key) in cells.iter_mut().zip(&*keys) {
-                *cell = 2 * buckets.of(key);
-            }
-            cells[positives..].iter_mut().for_each(|cell| *cell += 1);
-            if countable {
-                let [mut found, mut above] = before;
-                for &[rows, tied] in count(&cells, 2 * buckets.len).as_chunks().0 {
-                    let (rows, tied) = (rows as usize, tied as usize);
-                    found += rows;
-                    sum.add(rows, above, above + tied, found);
-                    above += tied;
+    fn by_upper_bits(&self, progress: Progress, bounds: [f32; 2]) -> Result<PairSums, Error> {
+        let [low, high] = bounds.map(|bound| key(bound) >> 16);
+        let stripe = self.len.div_ceil(1 << (self.len >> 19).max(2).ilog2());
+        let place = move |score: f32| ((high - (key(score) >> 16)) as u32, !key(score) as u16);
+        let spread = self.spread(2 * (high - low + 1) as usize, stripe, place)?;
+        Ok(visit(
+            &spread,
+            progress,
+            &|progress,
+              cell,
+              Buffers {
+                  counter,
+                  scores,
+                  ties,
+              }| {
+                let pieces = || spread.pieces(cell).chain(spread.pieces(cell + 1));
+                let [start, middle, end] = [0, 1, 2].map(|offset| spread.before(cell + offset));
+                let (low, high) = vectorize(
+                    #[inline(always)]
+                    || {
+                        let (mut low, mut high) = (u16::MAX, 0);
+                        for piece in pieces() {
+                            for &key in piece {
+                                (low, high) = (low.min(key), high.max(key));
+                            }
+                        }
+                        (low, high)
+                    },
+                );
+                if low == high {
+                    progress.add_ties(&[[(middle - start) as u32, (end - middle) as u32]]);
+                } else if usize::from(high - low) < end - start {
+                    ties.clear();
+                    ties.reserve_exact(usize::from(high - low) + 1);
+                    ties.resize(usize::from(high - low) + 1, [0; 2]);
+                    for (class, cell) in [cell, cell + 1].into_iter().enumerate() {
+                        for piece in spread.pieces(cell) {
+                            piece
+                                .iter()
+                                .for_each(|&key| ties[usize::from(key - low)][class] += 1);
+                        }
+                    }
+                    progress.add_ties(ties);
+                } else {
+                    let scores = f32::buffer(scores);
+                    scores.clear();
+                    scores.reserve_exact(end - start);
+                    pieces()
+                        .for_each(|piece| scores.extend(piece.iter().map(|&key| -f32::from(key))));
+                    counter.add(
+                        progress,
+                        [&scores[..middle - start], &scores[middle - start..]].map(Reals::F32),
+                    );
                 }
-            } else {
-                let ends = scatter(keys, std::convert::identity, &cells, 2 * buckets.len, spare);
-                drop(cells);
-                *summary = sum;
-                visit(simd, spare, &ends, keys, before, summary);
-                sum = *summary;
-            }
-        }
-        (start, before) = (end, [before[0] + positives, before[1] + negatives]);
+            },
+        ))
     }
-    *summary = sum;
 }
 
-/// About how many rows a bucket should be left with.
-const LEAF: usize = 48;
-/// The widest range of keys that is counted key by key.
-const DENSE: usize = 4096;
-
-/// Compares a vector of positives at a time with every row of the bucket that starts `keys`.
+/// An integer with the order of the float. Adding zero makes the two zeros one.
 #[inline(always)]
-fn compare_all<S: Simd, K: Key, T: Summary>(
-    simd: S,
-    keys: &[K],
-    [positives, negatives]: [usize; 2],
-    before: [usize; 2],
-    summary: &mut T,
-) {
-    let lanes = K::Native::<S>::LEN;
-    let zero = <K::Native<S> as SimdBase<S>>::Mask::splat(simd, false).to_vector();
-    for first in (0..positives.div_ceil(lanes)).map(|vector| vector * lanes) {
-        let own: K::Native<S> = load(simd, keys, first);
-        let (mut above, mut below, mut later) = (zero, zero, zero);
-        for &other in &keys[positives..positives + negatives] {
-            above -= own.simd_gt(other).to_vector();
-            below -= own.simd_lt(other).to_vector();
-        }
-        if T::NEEDS_FOUND {
-            for &other in &keys[..positives] {
-                later -= own.simd_lt(other).to_vector();
-            }
-        }
-        let size = |count: K| Into::<i64>::into(count) as usize;
-        if T::IS_LINEAR {
-            let rows = lanes.min(positives - first);
-            let used = <K::Native<S> as SimdBase<S>>::Mask::from_bitmask(simd, (1 << rows) - 1)
-                .to_vector();
-            let [above, below] = [
-                size((above & used).reduce_sum()),
-                size((below & used).reduce_sum()),
-            ];
-            summary.add(
-                1,
-                rows * before[1] + above,
-                rows * (before[1] + negatives) - below,
-                0,
-            );
-            continue;
-        }
-        // Every lane is added, with no rows in those past the end, to keep the loop's length fixed.
-        for lane in 0..lanes {
-            summary.add(
-                usize::from(first + lane < positives),
-                before[1] + size(above[lane]),
-                before[1] + negatives - size(below[lane]),
-                before[0] + positives - size(later[lane]),
-            );
-        }
-    }
+fn key(score: f32) -> i32 {
+    let bits = (score + 0.0).to_bits() as i32;
+    bits ^ (bits >> 31 & i32::MAX)
+}
+
+/// Roughly `log(score) - log(1 - score)`, for any score, and never falling. It pulls apart scores
+/// that crowd near 0 or 1, and draws in far ones.
+#[inline(always)]
+fn stretch<F: Real>(score: F) -> i32 {
+    (key(score.to_f64() as f32) >> 1) - (key((F::ONE - score).to_f64() as f32) >> 1)
+}
+
+#[derive(Default)]
+struct Buffers {
+    counter: PairCounter,
+    scores: super::RealBuffer,
+    ties: Vec<[u32; 2]>,
+}
+
+/// Calls `add` with the first cell of each bucket that matters, from the highest scores down.
+fn visit<T: Copy + Default + Send + Sync>(
+    spread: &Spread<T>,
+    start: Progress,
+    add: &(dyn Fn(&mut Progress, usize, &mut Buffers) + Sync),
+) -> PairSums {
+    let mut next = start;
+    let tasks = spread.tasks(2).into_iter().map(|cells| {
+        let own = next;
+        spread.for_buckets(cells.clone(), |_, sizes| next.pass(sizes));
+        (cells, own)
+    });
+    let parts = parallel::map(tasks, |(cells, mut progress)| {
+        let mut buffers = Buffers::default();
+        spread.for_buckets(cells, |cell, sizes| match progress.needs(sizes[0]) {
+            true => add(&mut progress, cell, &mut buffers),
+            false => progress.pass(sizes),
+        });
+        progress
+    });
+    parts.into_iter().fold(start, Progress::plus).finish()
 }

@@ -1,6 +1,6 @@
 use std::ops::Range;
 
-use fearless_simd::{SimdFloatElement, prelude::*};
+use fearless_simd::{SimdElement, SimdFloatElement, prelude::*};
 use fearless_simd_macros::simd;
 
 use crate::kernels::math::{Lanes, Real};
@@ -64,6 +64,11 @@ impl Reals<'_> {
         }
     }
 
+    /// The lowest and the highest value, unless there is a NaN.
+    pub fn extremes(self) -> [f64; 2] {
+        on_reals!(self, |simd, values| extremes(simd, values))
+    }
+
     /// Whether every value lies in `low..=high`, which NaN never does.
     pub fn all_within(self, low: f64, high: f64) -> bool {
         on_reals!(self, |simd, values| all_within(simd, values, low, high))
@@ -88,6 +93,24 @@ pub(super) fn all_within<S: Simd, F: Real>(simd: S, values: &[F], low: f64, high
     within.all_true()
 }
 
+#[simd]
+fn extremes<S: Simd, F: Real>(simd: S, values: &[F]) -> [f64; 2] {
+    let infinity = Vector::<F, S>::splat(simd, F::from_f64(f64::INFINITY));
+    let (mut low, mut high, mut chunks) = (
+        infinity,
+        -infinity,
+        values.chunks_exact(Vector::<F, S>::LEN),
+    );
+    for lanes in &mut chunks {
+        let x = Vector::<F, S>::from_slice(simd, lanes);
+        (low, high) = (low.min(x), high.max(x));
+    }
+    let bounds = [low.reduce_min().to_f64(), high.reduce_max().to_f64()];
+    chunks.remainder().iter().fold(bounds, |[low, high], x| {
+        [low.min(x.to_f64()), high.max(x.to_f64())]
+    })
+}
+
 /// The vector that starts at `values[start]`. Lanes past the end of `values` are zero.
 #[inline(always)]
 pub(super) fn load<S: Simd, V: SimdBase<S>>(simd: S, values: &[V::Element], start: usize) -> V {
@@ -110,23 +133,24 @@ pub(super) fn load_part<S: Simd, V: Lanes<S>>(
     len: usize,
 ) -> V {
     let x: V = load(simd, values, start);
-    let lanes = V::from_fn(simd, |lane| (lane as u8).into());
-    lanes
-        .simd_lt(V::Element::from(len as u8))
-        .select(x, x.constant(f64::NEG_INFINITY))
+    first_lanes::<S, V>(simd, len).select(x, x.constant(f64::NEG_INFINITY))
 }
 
-/// The largest of `values[range]` in every lane, and whether there is a NaN among them, which
-/// makes that meaningless.
+/// The first `len` lanes, for a `len` below 256.
+#[inline(always)]
+pub(super) fn first_lanes<S: Simd, V: Lanes<S>>(simd: S, len: usize) -> V::Mask {
+    V::from_fn(simd, |lane| (lane as u8).into()).simd_lt(V::Element::from(len as u8))
+}
+
+/// The largest of `values[range]`, unless there is a NaN among them.
 #[inline(always)]
 pub(super) fn largest<S: Simd, V: Lanes<S>>(
     simd: S,
     values: &[V::Element],
     range: Range<usize>,
-) -> (V, bool) {
+) -> V::Element {
     let rest = range.len() % V::LEN;
     let mut max: V = load_part(simd, values, range.end - rest, rest);
-    let mut nan = max.is_nan();
     let mut groups = values[range].chunks_exact(4 * V::LEN);
     for group in &mut groups {
         let a = V::from_slice(simd, &group[..V::LEN]);
@@ -134,17 +158,30 @@ pub(super) fn largest<S: Simd, V: Lanes<S>>(
         let c = V::from_slice(simd, &group[2 * V::LEN..3 * V::LEN]);
         let d = V::from_slice(simd, &group[3 * V::LEN..]);
         max = max.max(a.max(b).max(c.max(d)));
-        nan |= (a.is_nan() | b.is_nan()) | (c.is_nan() | d.is_nan());
     }
     for chunk in groups.remainder().chunks_exact(V::LEN) {
-        let x = V::from_slice(simd, chunk);
-        (max, nan) = (max.max(x), nan | x.is_nan());
+        max = max.max(V::from_slice(simd, chunk));
     }
-    (V::splat(simd, max.reduce_max()), nan.any_true())
+    max.reduce_max()
+}
+
+/// Integers with the lanes of `V`.
+pub(super) type Ints<S, V> = <<V as SimdBase<S>>::Mask as SimdMask<S>>::Ints;
+
+/// A number below 2^31 in every lane.
+#[inline(always)]
+pub(super) fn integer<S: Simd, V: Lanes<S>>(simd: S, value: usize) -> Ints<S, V> {
+    Ints::<S, V>::splat(simd, (value as i32).into())
+}
+
+/// A lane of [`Ints`] that is below 2^31.
+#[inline(always)]
+pub(super) fn narrow<F: Real>(lane: <F as SimdElement>::Mask) -> i32 {
+    Into::<i64>::into(lane) as i32
 }
 
 /// Counts the lanes in which masks were set.
-pub(super) struct Counter<S: Simd, V: Lanes<S>>(<V::Mask as SimdMask<S>>::Ints);
+pub(super) struct Counter<S: Simd, V: Lanes<S>>(Ints<S, V>);
 
 impl<S: Simd, V: Lanes<S>> Counter<S, V> {
     #[inline(always)]
@@ -157,8 +194,20 @@ impl<S: Simd, V: Lanes<S>> Counter<S, V> {
         self.0 -= mask.to_vector();
     }
 
+    /// This count in the low 16 bits, and the other above them.
+    #[inline(always)]
+    pub(super) fn beside(self, other: Self) -> Self {
+        Self(self.0 + (other.0 << 16))
+    }
+
     #[inline(always)]
     pub(super) fn total(self) -> usize {
         Into::<i64>::into(self.0.reduce_sum()) as usize
     }
+}
+
+/// `select` on a mask that floats and [`Ints`] share, which their bounds alone do not allow.
+#[inline(always)]
+pub(super) fn choose<S: Simd, V: SimdBase<S>>(mask: V::Mask, set: V, clear: V) -> V {
+    mask.select(set, clear)
 }

@@ -4,8 +4,8 @@ use super::*;
 use crate::simd::SimdLevel;
 use crate::{Rng, Seed};
 
-const WIDTHS: [usize; 20] = [
-    1, 2, 3, 4, 7, 8, 9, 15, 16, 17, 31, 33, 63, 64, 65, 80, 129, 1024, 1025, 2500,
+const WIDTHS: [usize; 24] = [
+    2, 3, 4, 5, 6, 7, 8, 9, 15, 16, 17, 31, 32, 33, 47, 48, 79, 80, 128, 129, 160, 1024, 1025, 2500,
 ];
 
 /// Ways to draw a score: spread out, tied, crowded at both ends, dense, and extreme.
@@ -28,22 +28,26 @@ fn everywhere(scores: &[f32], check: impl Fn(Reals<'_>)) {
     }
 }
 
-fn for_matrices(check: impl Fn(&[f32], usize, &[i64])) {
-    let mut rng = Seed::new(1).rng();
-    for (classes, draw) in WIDTHS
-        .into_iter()
-        .flat_map(|width| DRAWS.map(|draw| (width, draw)))
-    {
-        let scores: Vec<f32> = (0..19 * classes).map(|_| draw(&mut rng)).collect();
-        let target = |row| {
-            if row % 5 == 3 {
-                -1
-            } else {
-                rng.below(classes) as i64
-            }
-        };
-        check(&scores, classes, &(0..19).map(target).collect::<Vec<_>>());
-    }
+/// Two vectors of the widest kind, and some rows more.
+const ROWS: usize = 35;
+const ANY: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
+
+/// Checks rows as they are, and then class by class with a gap between the classes.
+fn in_both_orders(scores: &[f32], classes: usize, check: impl Fn(Matrix<'_>)) {
+    let (rows, stride) = (scores.len() / classes, scores.len() / classes + 3);
+    everywhere(scores, |reals| {
+        check(Matrix::by_rows(reals, [rows, classes]))
+    });
+    let score = |index: usize| {
+        scores
+            .get(index % stride * classes + index / stride)
+            .copied()
+            .unwrap_or(f32::NAN)
+    };
+    let turned: Vec<f32> = (0..stride * classes).map(score).collect();
+    everywhere(&turned, |reals| {
+        check(Matrix::by_classes(reals, [rows, classes], stride))
+    });
 }
 
 fn rank(row: &[f32], target: usize) -> usize {
@@ -54,83 +58,204 @@ fn rank(row: &[f32], target: usize) -> usize {
 
 #[test]
 fn row_kernels_match_plain_loops() {
-    for_matrices(|scores, classes, targets| {
-        let counted = || {
-            scores
-                .chunks(classes)
-                .zip(targets)
-                .enumerate()
-                .filter(|(_, (_, target))| **target >= 0)
-        };
-        let weights: Vec<f64> = (0..targets.len()).map(|row| row as f64).collect();
-        everywhere(scores, |reals| {
-            for k in [1, 3, classes / 2 + 1] {
-                let hit =
-                    || counted().filter(|(_, (row, target))| rank(row, **target as usize) < k);
-                let plain = Hits {
-                    hits: hit().count() as f64,
-                    rows: counted().count() as f64,
-                    saw_nan: false,
-                };
-                assert_eq!(top_k_hits(reals, classes, targets, None, k), plain);
-                let weighted = top_k_hits(reals, classes, targets, Some(&weights), k);
-                assert_eq!(
-                    weighted.hits,
-                    hit().map(|(row, _)| weights[row]).sum::<f64>()
-                );
-            }
-            let (mut best, mut max, mut excess) = ([0; 19], [0.0; 19], [0.0; 19]);
-            assert!(!argmax(reals, classes, Some(targets), &mut best));
-            log_sum_exp(reals, classes, Some(targets), &mut max, &mut excess);
-            for (index, (row, _)) in counted() {
-                let top = f64::from(row[best[index] as usize]);
-                assert!(row.iter().all(|&x| f64::from(x) <= top));
-                assert_eq!(rank(row, best[index] as usize), 0);
-                let plain = row
-                    .iter()
-                    .map(|&x| (f64::from(x) - top).exp())
-                    .sum::<f64>()
-                    .ln();
-                assert!(
-                    (plain.is_nan() && excess[index].is_nan())
-                        || (max[index] == top && (excess[index] - plain).abs() < 2e-6)
-                );
+    let mut rng = Seed::new(1).rng();
+    for (classes, draw) in WIDTHS
+        .into_iter()
+        .flat_map(|width| DRAWS.map(|draw| (width, draw)))
+    {
+        let scores: Vec<f32> = (0..ROWS * classes).map(|_| draw(&mut rng)).collect();
+        let targets: [i32; ROWS] = std::array::from_fn(|row| {
+            if row % 5 == 3 {
+                -1
+            } else {
+                rng.below(classes) as i32
             }
         });
-    });
+        let plain = |row: &[f32]| {
+            let top = row.iter().copied().fold(f32::NEG_INFINITY, f32::max);
+            let best = row.iter().position(|&x| x == top).unwrap();
+            let term = |class: usize| (f64::from(row[class]) - f64::from(top)).exp();
+            let sums = [1, 2].map(|scale| {
+                (0..classes)
+                    .filter(|&class| class != best)
+                    .map(|class| term(class).powi(scale))
+                    .sum::<f64>()
+            });
+            (
+                best,
+                f64::from(top),
+                sums,
+                row.iter().map(|&x| f64::from(x)).sum::<f64>(),
+            )
+        };
+        let plain: Vec<_> = scores.chunks(classes).map(plain).collect();
+        let are_probabilities = scores.iter().all(|x| (0.0..=1.0).contains(x));
+        in_both_orders(&scores, classes, |matrix| {
+            let (mut best, mut ranks, mut totals) = ([0; ROWS], [0; ROWS], [0.0; ROWS]);
+            assert!(best_classes(matrix, ANY, Some(&targets), &mut best));
+            assert_eq!(
+                best_classes(matrix, [0.0, 1.0], None, &mut [0; ROWS]),
+                are_probabilities
+            );
+            assert!(!target_ranks(matrix, &targets, &mut ranks));
+            assert_eq!(sum_probabilities(matrix, &mut totals), are_probabilities);
+            let counted = || (0..ROWS).filter(|&row| targets[row] >= 0);
+            for row in counted() {
+                assert_eq!(best[row] as usize, plain[row].0);
+                assert_eq!(
+                    ranks[row] as usize,
+                    rank(&scores[row * classes..][..classes], targets[row] as usize)
+                );
+                assert!(
+                    !are_probabilities || (totals[row] - plain[row].3).abs() <= 1e-5 * plain[row].3
+                );
+            }
+            for scale in (1..=2).filter(|_| classes <= NARROW || matrix.as_rows().is_some()) {
+                let (mut max, mut others) = ([0.0; ROWS], [0.0; ROWS]);
+                sum_exp(matrix, scale as f64, &targets, &mut max, &mut others);
+                let tolerance = if matrix.round(0.1) == 0.1 {
+                    1e-13
+                } else {
+                    3e-6
+                };
+                for row in counted() {
+                    let (top, sum) = (plain[row].1, plain[row].2[scale - 1]);
+                    assert!(
+                        (sum.is_nan() && others[row].is_nan())
+                            || (max[row] == top && (others[row] - sum).abs() <= tolerance * sum)
+                    );
+                }
+            }
+        });
+    }
 }
 
 #[test]
 fn a_nan_is_seen_wherever_it_stands() {
     for classes in WIDTHS.into_iter().filter(|&classes| classes < 2000) {
-        for at in (0..2 * classes).step_by(1 + classes / 70) {
-            let mut scores: Vec<f32> = (0..2 * classes).map(|index| index as f32).collect();
-            scores[at] = f32::NAN;
-            everywhere(&scores, |reals| {
-                assert!(!reals.all_within(f64::NEG_INFINITY, f64::INFINITY));
-                assert!(top_k_hits(reals, classes, &[0, 0], None, 1).saw_nan);
-                assert!(argmax(reals, classes, None, &mut [0; 2]));
-                let mut excess = [0.0; 2];
-                log_sum_exp(reals, classes, None, &mut [0.0; 2], &mut excess);
-                assert!(excess[at / classes].is_nan() && !excess[1 - at / classes].is_nan());
+        for (row, class) in (0..classes)
+            .rev()
+            .step_by(1 + classes / 40)
+            .map(|class| (class * 5 % 18, class))
+        {
+            let mut scores: Vec<f32> = (0..18 * classes)
+                .map(|index| (index % 97) as f32 / 97.0)
+                .collect();
+            scores[row * classes + class] = f32::NAN;
+            everywhere(&scores, |reals| assert!(!reals.all_within(ANY[0], ANY[1])));
+            in_both_orders(&scores, classes, |matrix| {
+                assert!(target_ranks(matrix, &[0; 18], &mut [0; 18]));
+                assert!(!best_classes(matrix, ANY, None, &mut [0; 18]));
+                assert!(!sum_probabilities(matrix, &mut [0.0; 18]));
+                if classes <= NARROW || matrix.as_rows().is_some() {
+                    let mut others = [0.0; 18];
+                    sum_exp(matrix, 1.0, &[0; 18], &mut [0.0; 18], &mut others);
+                    assert!((0..18).all(|other| others[other].is_nan() == (other == row)));
+                }
             });
         }
     }
 }
 
 #[test]
-fn pair_counts_and_sorting_match_the_standard_sort() {
+fn binary_logits_match_their_formulas() {
+    let mut rng = Seed::new(3).rng();
+    let logits: Vec<f32> = (0..200)
+        .map(|row| DRAWS[row % 5](&mut rng))
+        .chain([f32::INFINITY, 60.0, -60.0])
+        .collect();
+    let targets: Vec<i32> = logits.iter().map(|_| rng.below(2) as i32).collect();
+    everywhere(&logits, |reals| {
+        let (mut chances, mut losses) = ([0.0; 203], [0.0; 203]);
+        logistic(reals, None, &mut chances);
+        logistic(reals, Some(&targets), &mut losses);
+        let epsilon = if let Reals::F64(_) = reals {
+            f64::EPSILON
+        } else {
+            f32::EPSILON.into()
+        };
+        for (row, x) in logits.iter().map(|&x| f64::from(x)).enumerate() {
+            let loss = (x * f64::from(1 - 2 * targets[row])).max(0.0) + (-x.abs()).exp().ln_1p();
+            for (ours, plain) in [
+                (chances[row], 1.0 / (1.0 + (-x).exp())),
+                (losses[row], loss),
+            ] {
+                assert!(
+                    ours == plain || (ours - plain).abs() <= (4.0 + x.abs()) * epsilon * plain,
+                    "{x}: {ours} is not {plain}"
+                );
+            }
+        }
+    });
+}
+
+#[test]
+fn columns_are_copied_in_order() {
+    for (width, classes) in [(2, 0..2), (3, 0..3), (7, 0..7), (40, 5..9), (40, 9..40)] {
+        let scores: Vec<f32> = (0..ROWS * width).map(|index| index as f32).collect();
+        everywhere(&scores, |reals| {
+            let (matrix, mut buffer) =
+                (Matrix::by_rows(reals, [ROWS, width]), RealBuffer::default());
+            let columns = matrix.columns(classes.clone(), &mut buffer);
+            let ours = columns.flat_map(|column| (0..column.len()).map(move |row| column.at(row)));
+            assert!(
+                ours.eq(classes
+                    .clone()
+                    .flat_map(|class| (0..ROWS).map(move |row| matrix.at(row, class))))
+            );
+        });
+    }
+}
+
+#[test]
+fn ranks_match_counting() {
+    let mut rng = Seed::new(4).rng();
+    for (len, draw) in [0, 1, 7, 8, 9, 17, 100, 900]
+        .into_iter()
+        .flat_map(|len| DRAWS.map(|draw| (len, draw)))
+    {
+        let scores: Vec<f32> = (0..len + 50)
+            .map(|_| draw(&mut rng))
+            .chain([f32::INFINITY])
+            .collect();
+        let count = |own: f32, ties: bool| {
+            scores[..len]
+                .iter()
+                .filter(|&&x| x > own || (ties && x == own))
+                .count() as u32
+        };
+        let plain: Vec<_> = scores
+            .iter()
+            .map(|&own| [count(own, false), count(own, true)])
+            .collect();
+        everywhere(&scores, |reals| {
+            let (mut ranker, mut ranks) = (Ranker::default(), vec![[0; 2]; scores.len()]);
+            for questions in [usize::MAX, 1] {
+                ranker.hold(reals.slice(0..len), questions);
+                ranker.rank(reals, &mut ranks);
+                assert_eq!(ranks, plain);
+            }
+        });
+    }
+}
+
+#[test]
+fn pair_sums_and_sorting_match_the_standard_sort() {
     let mut rng = Seed::new(2).rng();
     for len in [
         0,
         1,
         2,
         9,
+        13,
         33,
         200,
+        900,
         5000,
-        buckets::PART,
-        buckets::PART + 9001,
+        sort::PIECE,
+        sort::PIECE + 1,
+        70_001,
+        pairs::MANY,
     ] {
         for (draw, one_in) in DRAWS.into_iter().flat_map(|draw| [(draw, 2), (draw, 50)]) {
             let scores: Vec<f32> = (0..len).map(|_| draw(&mut rng)).collect();
@@ -138,48 +263,44 @@ fn pair_counts_and_sorting_match_the_standard_sort() {
             let mut order: Vec<usize> = (0..len).collect();
             order.sort_by(|&a, &b| scores[b].partial_cmp(&scores[a]).unwrap());
 
-            let limit = len as f64 / 7.0;
-            let (mut found, mut above, mut twice_lost, mut precisions, mut area) =
+            let limit = positive.iter().filter(|&&positive| !positive).count() as f64 / 8.0;
+            let (mut found, mut above, mut twice_won, mut precisions, mut area) =
                 (0, 0, 0, 0.0, 0.0);
             for group in order.chunk_by(|&a, &b| scores[a] == scores[b]) {
                 let rows = group.iter().filter(|&&row| positive[row]).count();
                 let tied = group.len() - rows;
                 let width = (limit - above as f64).clamp(0.0, tied as f64);
                 area += width * (found as f64 + rows as f64 * width / tied.max(1) as f64 / 2.0);
-                twice_lost += (rows * (2 * above + tied)) as u128;
+                twice_won += tied * (2 * found + rows);
                 (found, above) = (found + rows, above + tied);
                 precisions += (rows * found) as f64 / (found + above) as f64;
             }
-            area += (limit - above as f64).max(0.0) * found as f64;
             everywhere(&scores, |reals| {
-                let plain = PairCounts {
-                    positives: found as u64,
-                    negatives: above as u64,
-                    twice_lost,
+                let parts = [0..len / 3, len / 3..len / 3, len / 3..len];
+                let rows = Labelled::from_iter(
+                    parts.map(|part| (reals.slice(part.clone()), &positive[part])),
+                );
+                let plain = PairSums {
+                    sum: twice_won as f64 / 2.0,
+                    sizes: [found, above],
                 };
-                assert_eq!(count_pairs(reals, &positive), Ok(plain));
-                assert!(
-                    (precision_sum(reals, &positive).unwrap() - precisions).abs()
-                        <= 1e-10 * precisions
-                );
-                assert!(
-                    (partial_roc_area(reals, &positive, limit).unwrap() - area).abs()
-                        <= 1e-10 * area
-                );
+                assert_eq!(rows.sums(Goal::Area(1.0)), Ok(plain));
+                for (goal, plain) in [(Goal::Precisions, precisions), (Goal::Area(0.125), area)] {
+                    assert!((rows.sums(goal).unwrap().sum - plain).abs() <= 1e-10 * plain);
+                }
             });
 
-            let mut entries: Vec<Entry> = (0..len)
-                .map(|row| Entry::by_value((-scores[row]).into(), row as u64))
-                .collect();
-            sort(&mut entries).unwrap();
-            let mut seen = vec![false; len];
-            for (entry, &row) in entries.iter().zip(&order) {
-                assert_eq!(-entry.value(), f64::from(scores[row]));
-                assert_eq!(scores[entry.payload() as usize], scores[row]);
-                assert!(!std::mem::replace(
-                    &mut seen[entry.payload() as usize],
-                    true
-                ));
+            let fill = |first: usize, out: &mut [Entry]| {
+                (first..).zip(out).for_each(|(row, out)| {
+                    *out = Entry::by_value((-scores[row]).into(), row as u64)
+                });
+            };
+            for level in SimdLevel::available() {
+                let entries = level.run(|| sorted(len, &fill)).unwrap();
+                let rows = entries
+                    .iter()
+                    .map(|entry| (-entry.value(), entry.payload() as usize));
+                assert!(rows.eq(order.iter().map(|&row| (scores[row].into(), row))));
             }
         }
     }

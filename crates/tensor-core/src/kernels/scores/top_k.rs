@@ -1,164 +1,68 @@
-use std::hint::select_unpredictable;
-
-use fearless_simd::{SimdElement, prelude::*};
+use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
-use super::Reals;
-use super::reals::{Counter, Vector, all_within};
+use super::matrix::{Matrix, Shape, fold_rows, load_as, store};
+use super::reals::{Counter, Ints, Vector, all_within, integer, narrow};
 use crate::kernels::math::{Lanes, Real};
 use crate::memory::prefetch;
 
-/// What [`top_k_hits`] found.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct Hits {
-    /// The weight of the rows whose target is among the best.
-    pub hits: f64,
-    /// The weight of the rows that were not skipped.
-    pub rows: f64,
-    /// Set if one of those rows has a NaN, and perhaps if a skipped row has.
-    pub saw_nan: bool,
-}
-
-/// Adds up the rows in which fewer than `k` scores beat the target's. The lower index wins a tie.
-pub fn top_k_hits(
-    scores: Reals<'_>,
-    classes: usize,
-    targets: &[i64],
-    weights: Option<&[f64]>,
-    k: usize,
-) -> Hits {
-    assert!(scores.len() == targets.len() * classes && classes <= i32::MAX as usize);
-    on_reals!(scores, |simd, scores| hits(
-        simd, scores, classes, targets, weights, k
+/// Writes how many scores of each row beat its target's. The lower class wins a tie, and a skipped
+/// row gets any number.
+///
+/// Returns `true` if a row that was not skipped has a NaN, and perhaps if a skipped row has.
+pub fn target_ranks(scores: Matrix<'_>, targets: &[i32], out: &mut [i32]) -> bool {
+    let shape = scores.shape;
+    assert!(shape.rows == out.len() && shape.rows == targets.len() && shape.classes > 1);
+    on_reals!(scores.values, |simd, values| rows(
+        simd, values, shape, targets, out
     ))
 }
 
-/// The widest row that is compared through masks, with no loop of its own.
-const NARROW: usize = 64;
-
 #[simd]
-fn hits<S: Simd, F: Real>(
+fn rows<S: Simd, F: Real>(
     simd: S,
-    scores: &[F],
-    classes: usize,
-    targets: &[i64],
-    weights: Option<&[f64]>,
-    k: usize,
-) -> Hits {
-    let mut nan = <Vector<F, S> as SimdBase<S>>::Mask::splat(simd, false);
-    let mut found = Hits::default();
-    // Each use compiles to a loop of its own, in which the number of vectors is known.
-    macro_rules! add_up {
-        (|$start:ident, $target:ident| $hit:expr) => {{
-            let mut hits = 0usize;
-            let rows = targets
-                .iter()
-                .enumerate()
-                .filter_map(|(row, &target)| Some((row, usize::try_from(target).ok()?)));
-            if let Some(weights) = weights {
-                let (mut right, mut all) = (0.0, 0.0);
-                for (row, $target) in rows {
-                    let ($start, weight) = (row * classes, weights[row]);
-                    right += f64::from_bits(select_unpredictable($hit, weight.to_bits(), 0));
-                    all += weight;
-                }
-                (found.hits, found.rows) = (right, all);
-            } else {
-                for (row, $target) in rows {
-                    let $start = row * classes;
-                    hits += usize::from($hit);
-                }
-            }
-            hits
-        }};
-    }
-    let hits = match classes.div_ceil(Vector::<F, S>::LEN) {
-        _ if classes == 2 && k == 1 && weights.is_none() => {
-            let right = |(&[first, second], &target): (&[F; 2], &i64)| {
-                usize::from(i64::from(second > first) == target)
-            };
-            found.saw_nan = !all_within(simd, scores, f64::NEG_INFINITY, f64::INFINITY);
-            scores.as_chunks().0.iter().zip(targets).map(right).sum()
-        }
-        1 if k == 1 => add_up!(|start, target| narrow_hit::<S, Vector<F, S>>(
-            scores,
-            start,
-            [classes, 1],
-            target,
-            1,
-            &mut nan
-        )),
-        2 if k == 1 => add_up!(|start, target| narrow_hit::<S, Vector<F, S>>(
-            scores,
-            start,
-            [classes, 2],
-            target,
-            1,
-            &mut nan
-        )),
-        vectors if classes <= NARROW => {
-            add_up!(|start, target| narrow_hit::<S, Vector<F, S>>(
-                scores,
-                start,
-                [classes, vectors],
-                target,
-                k,
-                &mut nan
-            ))
-        }
-        _ => add_up!(|start, target| wide_rank::<S, Vector<F, S>>(
-            simd,
-            &scores[start..start + classes],
-            target,
-            &mut found.saw_nan
-        ) < k),
-    };
-    if weights.is_none() {
-        let skipped: u64 = targets.iter().map(|&target| target as u64 >> 63).sum();
-        (found.hits, found.rows) = (hits as f64, (targets.len() as u64 - skipped) as f64);
-    }
-    found.saw_nan |= nan.any_true();
-    found
-}
-
-/// Whether the target is among the best `k` of a row of `classes` scores, which take up `vectors`.
-#[inline(always)]
-fn narrow_hit<S: Simd, V: Lanes<S>>(
-    scores: &[V::Element],
-    start: usize,
-    [classes, vectors]: [usize; 2],
-    target: usize,
-    k: usize,
-    nan: &mut V::Mask,
+    values: &[F],
+    shape: Shape,
+    targets: &[i32],
+    out: &mut [i32],
 ) -> bool {
-    let simd = nan.token();
-    let mut padded;
-    let row = match scores[start..].get(..vectors * V::LEN) {
-        Some(row) => row,
-        None => {
-            padded = [V::Element::default(); NARROW];
-            padded[..classes].copy_from_slice(&scores[start..start + classes]);
-            &padded[..vectors * V::LEN]
+    if shape.is_by_rows() && shape.classes >= 32 {
+        let mut saw_nan = false;
+        for ((row, &target), out) in values.chunks_exact(shape.classes).zip(targets).zip(out) {
+            if let Ok(target) = usize::try_from(target) {
+                *out = wide_rank::<S, Vector<F, S>>(simd, row, target, &mut saw_nan) as i32;
+            }
         }
-    };
-    prefetch(row, 1024 / size_of::<V::Element>());
-    let own = V::splat(simd, row[target]);
-    let lane = |index: usize| <V::Element as SimdElement>::Mask::from(index as i32);
-    let (mut beaten, mut rivals) = (V::Mask::splat(simd, false), Counter::<S, V>::new(simd));
-    for first in (0..vectors).map(|vector| vector * V::LEN) {
-        let x = V::from_slice(simd, &row[first..first + V::LEN]);
-        let lanes = <V::Mask as SimdMask<S>>::Ints::from_fn(simd, lane) + lane(first);
-        let beats = (x.simd_gt(own) & lanes.simd_lt(lane(classes)))
-            | (x.simd_ge(own) & lanes.simd_lt(lane(target)));
-        beaten |= beats;
-        rivals.add(beats);
-        *nan |= x.is_nan();
+        return saw_nan;
     }
-    if k == 1 {
-        !beaten.any_true()
-    } else {
-        rivals.total() < k
-    }
+    let own: Vec<F> = targets
+        .iter()
+        .enumerate()
+        .map(|(row, &target)| values[shape.index(row, target.max(0) as usize)])
+        .collect();
+    let mut nan = <Vector<F, S> as SimdBase<S>>::Mask::splat(simd, false);
+    fold_rows(
+        simd,
+        values,
+        shape,
+        #[inline(always)]
+        |first| {
+            let own: Vector<F, S> = load_as(simd, &own, first, |score| score);
+            let target: Ints<S, Vector<F, S>> = load_as(simd, targets, first, Into::into);
+            (own, target, integer::<S, Vector<F, S>>(simd, 0))
+        },
+        #[inline(always)]
+        |(own, target, rank), _, x: Vector<F, S>| {
+            // The target counts down, and so is above 0 for the classes before it.
+            let is_earlier = target.simd_gt(integer::<S, Vector<F, S>>(simd, 0));
+            *target -= integer::<S, Vector<F, S>>(simd, 1);
+            *rank -= (x.simd_gt(*own) | (x.simd_eq(*own) & is_earlier)).to_vector();
+            nan |= x.is_nan();
+        },
+        #[inline(always)]
+        |first, (.., rank)| store(rank, out, first, narrow::<F>),
+    );
+    nan.any_true()
 }
 
 #[inline(always)]
