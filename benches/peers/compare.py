@@ -9,6 +9,7 @@
 #     "pandas==2.3.3",
 #     "polars==2.2.0",
 #     "pyarrow==24.0.0",
+#     "rapidfuzz==4.0.1",
 #     "rapidstats==0.4.2",
 #     "scikit-learn==1.9.1",
 #     "scors==0.3.0",
