@@ -69,6 +69,7 @@ def strings(words: Any, prefix: str) -> Any:
 
 
 def ordinal(words: Any, prefix: str = "w", job: str = "ordinal") -> Job:
+    """The peers always get columns, and read them once."""
     table = strings(words, prefix)
     arrow = table.to_pandas(use_pyarrow_extension_array=True)
 
@@ -202,6 +203,10 @@ ROWS = [
         lambda r: ordinal(squares(r, 10**6, 8, 100)),
     ),
     Row(
+        "fit and transform 200,000 x 32 strings that lie by rows, 100 categories",
+        lambda r: ordinal(squares(r, 200_000, 32, 100), job="ordinal by rows"),
+    ),
+    Row(
         "fit and transform 100 x 8 strings, 10 categories",
         lambda r: ordinal(squares(r, 100, 8, 10)),
     ),
@@ -230,7 +235,7 @@ ROWS = [
         lambda r: labels(r, 10**6, 10**6, 1_000_003),
     ),
     Row(
-        "fit and one-hot 200,000 x 8 strings, 20 categories",
+        "`fit_transform` to one-hot, 200,000 x 8 strings, 20 categories",
         lambda r: dummies(r, 200_000, 8, 20),
     ),
     Row("one-hot one row of 8 strings", lambda r: one_row(r, 8, 20)),

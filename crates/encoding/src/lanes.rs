@@ -1,5 +1,6 @@
 //! Reading mostly-off arrays back, one lane along the class axis at a time.
 
+use std::hint::black_box;
 use std::ops::Range;
 
 use batchwise_tensor_core::simd::vectorize;
@@ -118,10 +119,15 @@ fn push_marks<T: Element>(values: &[T], off: T, marks: &mut Vec<usize>) {
     vectorize(
         #[inline(always)]
         || {
+            // Were the compiler to see these, it would treat a few apart and spoil the vectors.
+            let (weights, off) = (
+                black_box(std::array::from_fn::<u32, 32, _>(|at| 1 << at)),
+                off,
+            );
             for (number, group) in groups.iter().enumerate() {
-                let mut bits = 0u32;
-                for (at, &value) in group.iter().enumerate() {
-                    bits |= u32::from(value != off) << at;
+                let mut bits = 0;
+                for (&value, weight) in group.iter().zip(weights) {
+                    bits |= weight & u32::from(value != off).wrapping_neg();
                 }
                 while bits != 0 {
                     marks.push(32 * number + bits.trailing_zeros() as usize);

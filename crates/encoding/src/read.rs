@@ -10,7 +10,7 @@ use batchwise_tensor_core::simd::vectorize;
 use batchwise_tensor_core::{memory, parallel};
 use ndarray::{Array2, ArrayViewMut2, Axis, s};
 
-use crate::index::{ABSENT, Index, MISSING, check_count};
+use crate::index::{ABSENT, Index, MISSING, check_count, find_column};
 use crate::input::{BLOCK, blocks};
 use crate::vocabulary::Tally;
 use crate::{Category, Error, Tabular, Value};
@@ -37,10 +37,13 @@ pub(crate) fn read<K: Category, V: Value<K>>(
     rows: usize,
     keep: Keep,
 ) -> Result<Array2<u32>, Error> {
-    let find = |index: &Index<K>, column, first: usize, numbers: &mut [u32]| {
-        index.find_all(
-            |at| table.column(column, first + at.start..first + at.end),
+    let find = |tallies: &[Tally<K>], place, numbers: &mut [u32], block: &mut Vec<u32>| {
+        find_column(
+            tallies.iter().map(|tally| &tally.categories),
+            table,
+            place,
             numbers,
+            block,
         );
     };
     let add = |index: &mut Index<K>, column, first: usize, numbers: &mut [u32]| {
@@ -52,8 +55,9 @@ pub(crate) fn read<K: Category, V: Value<K>>(
     in_rounds(tallies, rows, keep, &find, &add)
 }
 
-/// Numbers the cells of a column from a row on.
-type Find<'a, K> = dyn Fn(&Index<K>, usize, usize, &mut [u32]) + Sync + 'a;
+/// As [`find_column`].
+type Find<'a, K> = dyn Fn(&[Tally<K>], [usize; 2], &mut [u32], &mut Vec<u32>) + Sync + 'a;
+/// As [`Index::add_absent`], for a column from a row on.
 type Add<'a, K> = dyn Fn(&mut Index<K>, usize, usize, &mut [u32]) + Sync + 'a;
 
 fn in_rounds<K: Category>(
@@ -136,17 +140,17 @@ fn look_up<K: Category>(
         .step_by(step)
         .zip(numbers.axis_chunks_iter_mut(Axis(1), step));
     parallel::map(chunks, |(first, mut numbers)| {
+        let mut by_row = Vec::new();
         for block in blocks(0..numbers.ncols()) {
             for (column, numbers) in numbers.outer_iter_mut().enumerate() {
                 let numbers = numbers
                     .into_slice()
                     .expect("a column's numbers are contiguous");
-                let index = &tallies[column].categories;
                 find(
-                    index,
-                    column,
-                    first + block.start,
+                    tallies,
+                    [column, first + block.start],
                     &mut numbers[block.clone()],
+                    &mut by_row,
                 );
             }
         }

@@ -47,6 +47,14 @@ fn main() -> Result<(), Error> {
                 total,
             )
         }
+        "ordinal by rows" => {
+            let words = words(job)?;
+            let rows = Vec::from_iter(words.columns().into_iter().map(|row| row.to_vec()));
+            job.time(
+                || OrdinalEncoder::<String>::fit(ByRow(&rows))?.transform::<u32>(ByRow(&rows)),
+                total,
+            )
+        }
         "ordinal at once" => {
             let (words, builder) = (words(job)?, OrdinalEncoder::<String>::builder());
             job.time(|| builder.fit_transform(words.t()), |both| total(both.1))
@@ -59,10 +67,10 @@ fn main() -> Result<(), Error> {
             )
         }
         "dummies" => {
-            let words = words(job)?;
+            let (words, builder) = (words(job)?, OneHotEncoder::<String>::builder());
             job.time(
-                || OneHotEncoder::<String>::fit(words.t())?.transform::<u8>(words.t()),
-                |hot| hot.mapv(u32::from).sum_axis(Axis(0)).to_vec(),
+                || builder.fit_transform::<u8>(words.t()),
+                |both| both.1.mapv(u32::from).sum_axis(Axis(0)).to_vec(),
             )
         }
         "one row" => {

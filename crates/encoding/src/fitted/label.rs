@@ -47,7 +47,9 @@ impl<K: Category> LabelEncoder<K> {
         let mut numbers = memory::with_capacity(&[labels.size_hint().0])?;
         let vocabulary = read(labels, |more| numbers.extend_from_slice(more))?;
         let ((encoder, ranks), mut codes) = (Self::ranked(vocabulary)?, Vec::new());
-        let source = |_, first: usize, out: &mut [u32]| rank(&numbers[first..], &ranks, out);
+        let source = |[_, first]: [usize; 2], out: &mut [u32], _: &mut Vec<u32>| {
+            rank(&numbers[first..], &ranks, out)
+        };
         let sink = |_, numbers: &[u32], out: &mut [T]| {
             put_codes(&encoder.0, numbers, out, 1, |code| Some(code.into()))
         };
@@ -236,7 +238,7 @@ fn chunk_len<K: Category>(classes: usize) -> usize {
     if is_text::<K>() || std::mem::needs_drop::<K>() || classes > 1 << 14 {
         1 << 17
     } else {
-        1 << 11
+        1 << 13
     }
 }
 

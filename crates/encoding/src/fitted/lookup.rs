@@ -4,11 +4,12 @@ use std::collections::HashSet;
 
 use batchwise_tensor_core::simd::vectorize;
 use batchwise_tensor_core::{Element, memory};
+use foldhash::fast::RandomState;
 use ndarray::Array2;
 
 use super::Column;
 use crate::error::same_len;
-use crate::index::MISSING;
+use crate::index::{MISSING, find_column};
 use crate::input::{BLOCK, blocks, describe};
 use crate::output::{exactly, too_narrow};
 use crate::read::LOOKUP_COST;
@@ -38,8 +39,8 @@ pub(crate) struct Refused {
     pub number: u32,
 }
 
-/// Writes the numbers of a column's cells, from a row on.
-type Source<'a> = dyn Fn(usize, usize, &mut [u32]) + Sync + 'a;
+/// Writes the numbers of a column's cells from a row on, as [`find_column`] does.
+type Source<'a> = dyn Fn([usize; 2], &mut [u32], &mut Vec<u32>) + Sync + 'a;
 /// Writes what the numbers of a column's cells stand for into their rows, starting at the
 /// column's first output. It fails with the position of the first number that it refuses.
 type Sink<'a, T> = dyn Fn(usize, &[u32], &mut [T]) -> Result<(), usize> + Sync + 'a;
@@ -72,7 +73,8 @@ impl<'a, K: Category, V: Value<K>, A: Tabular<Cell = V>> Lookup<'a, K, A> {
         outputs: usize,
         sink: &Sink<'_, T>,
     ) -> Result<Option<Refused>, Error> {
-        let source = |column, first, numbers: &mut [u32]| self.find(column, first, numbers);
+        let source =
+            |place, numbers: &mut [u32], block: &mut Vec<u32>| self.find(place, numbers, block);
         write_cells(
             values,
             [self.rows, self.columns.len(), outputs],
@@ -81,7 +83,7 @@ impl<'a, K: Category, V: Value<K>, A: Tabular<Cell = V>> Lookup<'a, K, A> {
         )
     }
 
-    fn find(&self, column: usize, first: usize, numbers: &mut [u32]) {
+    fn find(&self, [column, first]: [usize; 2], numbers: &mut [u32], block: &mut Vec<u32>) {
         if let Some(cells) = self.cells {
             let own = cells
                 .numbers
@@ -90,10 +92,12 @@ impl<'a, K: Category, V: Value<K>, A: Tabular<Cell = V>> Lookup<'a, K, A> {
                 .expect("a column's numbers are contiguous");
             return rank(&own[first..], &cells.ranks[column], numbers);
         }
-        let index = self.columns[column].index();
-        index.find_all(
-            |at| self.table.column(column, first + at.start..first + at.end),
+        find_column(
+            self.columns.iter().map(Column::index),
+            self.table,
+            [column, first],
             numbers,
+            block,
         );
     }
 
@@ -130,12 +134,12 @@ pub(super) fn write_cells<T: Element>(
     let width = memory::checked_len::<T>(&[columns, outputs])?;
     let cost = (columns * LOOKUP_COST).saturating_add(width * size_of::<T>());
     let written = memory::write_rows(values, [rows, width], cost, |rows, out| {
-        let mut numbers = [0; BLOCK];
+        let (mut numbers, mut by_row) = ([0; BLOCK], Vec::new());
         for block in blocks(rows) {
             let out = out.fill(block.len() * width, T::ZERO);
             let numbers = &mut numbers[..block.len()];
             let write_column = |column| {
-                source(column, block.start, numbers);
+                source([column, block.start], numbers, &mut by_row);
                 let at = sink(column, numbers, &mut out[column * outputs..]).err()?;
                 Some(Refused {
                     row: block.start + at,
@@ -197,7 +201,7 @@ pub(super) fn put_codes<K, T: Element>(
             .and(exactly::<T>((code - 1).max(0)))
             .is_some()
     };
-    let ends = (frequent > 0)
+    let ends = (frequent > 0 && numbers.len() >= 8)
         .then(|| code(0).zip(code(frequent as u32 - 1)))
         .flatten();
     let shift = ends.filter(|&(first, last)| last - first + 1 == frequent as i64 && holds(last));
@@ -254,7 +258,11 @@ pub(super) fn unknown<K>(place: Place, value: &impl Value<K>) -> Error {
 
 /// Makes names differ by adding `_` to later ones. Those marked `true` go first.
 pub(crate) fn unique_names(mut names: Vec<(String, bool)>) -> Vec<String> {
-    let mut taken = HashSet::new();
+    let mut seen = HashSet::with_capacity_and_hasher(names.len(), RandomState::default());
+    if names.iter().all(|name| seen.insert(&name.0)) {
+        return names.into_iter().map(|name| name.0).collect();
+    }
+    let mut taken = HashSet::with_hasher(RandomState::default());
     for turn in [true, false] {
         for (name, _) in names.iter_mut().filter(|name| name.1 == turn) {
             while !taken.insert(name.clone()) {

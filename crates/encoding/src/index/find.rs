@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use batchwise_tensor_core::memory::prefetch;
 
-use super::print::{Print, is_short, long_equals};
+use super::front::{self, Front};
+use super::print::{Print, is_short, long_equals, sketch};
 use super::{ABSENT, Index, MISSING};
 use crate::input::{Key, is_text};
 use crate::{Category, Value};
@@ -23,6 +24,15 @@ impl<K: Category> Index<K> {
         values: impl Fn(Range<usize>) -> I,
         numbers: &mut [u32],
     ) {
+        if is_text::<K>()
+            && let Some(front) = self.front(numbers.len())
+        {
+            let values = values(0..numbers.len());
+            return match self.is_mixed {
+                true => self.find_in_front::<V, true>(front, values, numbers),
+                false => self.find_in_front::<V, false>(front, values, numbers),
+            };
+        }
         let (step, mut first) = (if self.is_large() { AHEAD } else { usize::MAX }, 0);
         for numbers in numbers.chunks_mut(step) {
             let positions = first..first + numbers.len();
@@ -83,7 +93,71 @@ impl<K: Category> Index<K> {
         }
     }
 
-    fn is_large(&self) -> bool {
+    /// The shortcut, if there can be one and it is there or pays for `lookups` at a time.
+    pub(super) fn front(&self, lookups: usize) -> Option<&Front> {
+        if lookups < 256 || self.keys.len() > front::MOST_KEYS {
+            return self.front.get()?.as_ref();
+        }
+        let make = || {
+            let keys = Vec::from_iter(self.keys.iter().filter_map(text::<K>));
+            Front::new(&keys, &self.prints, self.seeds[0] | 1)
+        };
+        self.front.get_or_init(make).as_ref()
+    }
+
+    #[inline(never)]
+    fn find_in_front<'v, V: Value<K> + 'v, const MIXED: bool>(
+        &self,
+        front: &Front,
+        values: impl Iterator<Item = &'v V>,
+        numbers: &mut [u32],
+    ) {
+        for (number, value) in numbers.iter_mut().zip(values) {
+            *number = self.find::<V, MIXED>(value, Some(front));
+        }
+    }
+
+    /// For keys that are not strings, `MIXED` must be the index's own `is_mixed`.
+    #[inline(always)]
+    pub(super) fn find<V: Value<K>, const MIXED: bool>(
+        &self,
+        value: &V,
+        front: Option<&Front>,
+    ) -> u32 {
+        let Some(key) = value.key() else {
+            return MISSING;
+        };
+        if let Some(bytes) = text::<K>(key) {
+            prefetch_later(value, bytes);
+        }
+        let (guess, is_right) = match (text::<K>(key), front) {
+            (Some(bytes), Some(front)) if is_short(bytes) => {
+                let print = Print::of::<MIXED>(bytes, self.seeds);
+                let &(other, number) = front.get(print.word());
+                (number, other == print)
+            }
+            (Some(bytes), Some(front)) => {
+                let number = front.get(sketch(bytes)).1;
+                let other = self.keys.get(number as usize).and_then(text::<K>);
+                (number, long_equals(bytes, other.unwrap_or_default()))
+            }
+            _ => {
+                let wanted = self.wanted::<_, MIXED>(key, MIXED);
+                let number = match MIXED || is_text::<K>() {
+                    true => self.slots.likely(wanted.hash),
+                    false => self.slots.first(wanted.hash),
+                };
+                (number, self.is_at::<V>(number, key, wanted))
+            }
+        };
+        if is_right {
+            guess
+        } else {
+            self.find_further::<V>(key)
+        }
+    }
+
+    pub(super) fn is_large(&self) -> bool {
         self.keys.len() > MOST_CACHED
     }
 
@@ -101,26 +175,7 @@ impl<K: Category> Index<K> {
                 .for_each(|(number, code)| *number = code);
         }
         for (number, value) in numbers.iter_mut().zip(values) {
-            let Some(key) = value.key() else {
-                *number = MISSING;
-                continue;
-            };
-            if let Some(bytes) = text::<K>(key) {
-                // Strings that were made in turn mostly lie in turn. The CPU is slow to notice that
-                // when it goes from column to column.
-                prefetch(std::slice::from_ref(value), 1024 / size_of::<V>().max(1));
-                prefetch(bytes, 2048);
-                prefetch(bytes, 2048 + bytes.len());
-            }
-            let wanted = self.wanted::<_, MIXED>(key, MIXED);
-            let guess = match MIXED || is_text::<K>() {
-                true => self.slots.likely(wanted.hash),
-                false => self.slots.first(wanted.hash),
-            };
-            *number = match self.is_at::<V>(guess, key, wanted) {
-                true => guess,
-                false => self.find_further::<V>(key),
-            };
+            *number = self.find::<V, MIXED>(value, None);
         }
     }
 
@@ -230,6 +285,17 @@ pub(super) fn prefetch_text<K: Category>(key: &(impl Key + ?Sized)) {
     if let Some(bytes) = text::<K>(key) {
         prefetch(bytes, 0);
         prefetch(bytes, bytes.len());
+    }
+}
+
+/// Strings that were made in turn mostly lie in turn. The CPU is slow to notice that when it goes
+/// from column to column.
+#[inline(always)]
+fn prefetch_later<V>(value: &V, bytes: &[u8]) {
+    prefetch(std::slice::from_ref(value), 2048 / size_of::<V>().max(1));
+    prefetch(bytes, 4096);
+    if !is_short(bytes) {
+        prefetch(bytes, 4096 + bytes.len());
     }
 }
 

@@ -1,11 +1,14 @@
 //! Finding the number of a category.
 
 mod find;
+mod front;
 mod order;
 mod print;
 mod slots;
+mod table;
 
 use std::hash::BuildHasher;
+use std::sync::OnceLock;
 
 use batchwise_tensor_core::memory::{self, prefetch};
 use foldhash::quality::RandomState;
@@ -15,8 +18,10 @@ use crate::error::ensure;
 use crate::input::is_text;
 use crate::{Category, Error};
 use find::{AHEAD, Wanted, prefetch_text, text};
+use front::Front;
 use print::{Print, Seeds};
 use slots::Slots;
+pub(crate) use table::find_column;
 
 /// The most categories in one column. The numbers above it are free to stand for other things.
 pub(crate) const MOST_CATEGORIES: usize = 1 << 31;
@@ -42,6 +47,9 @@ pub(crate) struct Index<K> {
     is_mixed: bool,
     /// The number of strings in each class of lengths.
     classes: [usize; 4],
+    /// Made when many strings are first looked up, and dropped when the keys change. In a box, it
+    /// lets the compiler see that lookups change no other field.
+    front: Box<OnceLock<Option<Front>>>,
     hasher: RandomState,
     seeds: Seeds,
 }
@@ -56,6 +64,7 @@ impl<K> Default for Index<K> {
             room: 0,
             is_mixed: false,
             classes: [0; 4],
+            front: Box::default(),
             seeds: [0u8, 1].map(|which| hasher.hash_one(which)),
             hasher,
         }
@@ -106,6 +115,7 @@ impl<K: Category> Index<K> {
         for (&old, new) in order.iter().zip(0..) {
             ranks[old as usize] = new;
         }
+        self.front.take();
         self.slots.renumber(&ranks);
         if is_text::<K>() {
             self.prints = gather(&self.prints, order, |_| ());
@@ -125,6 +135,7 @@ impl<K: Category> Index<K> {
     fn push(&mut self, key: K, wanted: Wanted) -> u32 {
         let number = self.keys.len();
         if let Some(bytes) = text::<K>(&key) {
+            self.front.take();
             self.classes[print::class(bytes)] += 1;
             self.is_mixed = self.classes.iter().all(|&count| 5 * count <= 4 * number);
         }

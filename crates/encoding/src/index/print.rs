@@ -23,6 +23,9 @@ pub(super) fn class(bytes: &[u8]) -> usize {
 }
 
 impl Print {
+    /// The print of no short string.
+    pub const NONE: Self = Self(0, HASHED);
+
     /// A few overlapping reads cover a short string. Which ones depends on its [`class`], so if
     /// classes are `MIXED` it is quicker to do them all than to branch.
     #[inline(always)]
@@ -57,6 +60,12 @@ impl Print {
         }
     }
 
+    /// One word that seldom comes out alike for two short strings.
+    #[inline(always)]
+    pub fn word(self) -> u64 {
+        self.0.wrapping_add(self.1.rotate_left(29))
+    }
+
     /// Both halves of one product, as in foldhash.
     #[inline(always)]
     pub fn hash(self, seeds: Seeds) -> u64 {
@@ -69,6 +78,14 @@ impl Print {
 #[inline(always)]
 pub(super) fn is_short(bytes: &[u8]) -> bool {
     bytes.len() <= LONGEST
+}
+
+/// As [`Print::word`] for a string that is not short, from its length and its ends alone.
+#[inline(always)]
+pub(super) fn sketch(bytes: &[u8]) -> u64 {
+    let ([first, last], [before, _]) = (eights(bytes), eights(pieces(bytes).1));
+    (first.wrapping_add(bytes.len() as u64).rotate_left(13) ^ before.rotate_left(35))
+        .wrapping_add(last.rotate_left(20))
 }
 
 /// Whether a string that is not short equals `other`.

@@ -30,6 +30,11 @@ pub trait Tabular: Sync {
 
     /// Some rows of one column. Both are inside the shape.
     fn column(&self, column: usize, rows: Range<usize>) -> impl Iterator<Item = &Self::Cell>;
+
+    /// A whole row, if its cells lie together. This only makes reading quicker.
+    fn whole_row(&self, _row: usize) -> Option<&[Self::Cell]> {
+        None
+    }
 }
 
 impl<A: ArrayLike + Sync> Tabular for A {
@@ -52,6 +57,13 @@ impl<A: ArrayLike + Sync> Tabular for A {
             rows,
         )
     }
+
+    #[inline]
+    fn whole_row(&self, row: usize) -> Option<&[A::Elem]> {
+        matrix(self.as_view())
+            .index_axis_move(Axis(0), row)
+            .to_slice()
+    }
 }
 
 #[inline]
@@ -68,8 +80,7 @@ fn matrix<T, D: Dimension>(view: ndarray::ArrayView<'_, T, D>) -> ArrayView2<'_,
 #[inline]
 fn some<T>(column: ArrayView1<'_, T>, rows: Range<usize>) -> impl Iterator<Item = &T> {
     // ndarray's own iterator asks at every step whether the column is contiguous.
-    let column = column.slice_axis_move(Axis(0), rows.into());
-    (0..column.len()).map(move |row| column.index_axis_move(Axis(0), row).into_scalar())
+    rows.map(move |row| column.index_axis_move(Axis(0), row).into_scalar())
 }
 
 /// A table as a list of columns of one length: `ByColumn(&[&cities, &countries])`.
@@ -110,6 +121,11 @@ impl<R: ArrayLike<Dim = Ix1> + Sync> Tabular for ByRow<'_, R> {
             .iter()
             .map(move |row| row.as_view().index_axis_move(Axis(0), column).into_scalar())
     }
+
+    #[inline]
+    fn whole_row(&self, row: usize) -> Option<&[R::Elem]> {
+        self.0[row].as_view().to_slice()
+    }
 }
 
 // Derived, these would ask for lists that are `Copy` themselves.
@@ -149,6 +165,11 @@ impl<K, R: Record<K>> Tabular for Records<'_, K, R> {
     #[inline]
     fn column(&self, column: usize, rows: Range<usize>) -> impl Iterator<Item = &R::Value> {
         self.0[rows].iter().map(move |row| &row.values()[column])
+    }
+
+    #[inline]
+    fn whole_row(&self, row: usize) -> Option<&[R::Value]> {
+        Some(self.0[row].values())
     }
 }
 

@@ -47,6 +47,11 @@ fn codes_are_ranks<K: Category>(mut keys: Vec<K>) -> Outcome {
 #[test]
 fn codes_are_ranks_for_any_kind_and_number_of_categories() -> Outcome {
     for count in [3i64, 18, 1000] {
+        codes_are_ranks(
+            (0..count)
+                .map(|key| format!("one beginning {key:04} and all the same end"))
+                .collect(),
+        )?;
         codes_are_ranks((0..count).map(|key| key - 9).collect())?;
         codes_are_ranks((0..count).map(|key| key << 32).collect())?;
         codes_are_ranks(
@@ -71,6 +76,26 @@ fn codes_are_ranks_for_any_kind_and_number_of_categories() -> Outcome {
             .map(|key| format!("{key:0width$}", width = key % 20))
             .collect(),
     )
+}
+
+#[test]
+fn strings_get_the_same_codes_by_rows_as_by_columns() -> Outcome {
+    let draws = below(4 * 1500, 1400);
+    let cell = |(row, column): (usize, usize)| {
+        let draw = draws[4 * row + column] % [1400, 5, 40, 40][column];
+        (draw != 3).then(|| format!("{draw:0width$}", width = [0, 5, 30, draw][column]))
+    };
+    let [by_row, by_column] =
+        [false, true].map(|f| Array2::from_shape_fn((1500, 4).set_f(f), cell));
+    let builder = OrdinalEncoder::<String>::builder().handle_unknown(Unknown::Code(-1));
+    let encoder = builder.fit(by_column.slice(s![..1400, ..]))?;
+    assert_eq!(builder.fit(by_row.slice(s![..1400, ..]))?, encoder);
+    let expected = encoder.transform::<i32>(&by_column)?;
+    assert_eq!(encoder.transform::<i32>(&by_row)?, expected);
+    let some_strided =
+        Vec::from_iter((0..1500).map(|row| [&by_row, &by_column][row / 700 % 2].row(row)));
+    assert_eq!(encoder.transform::<i32>(ByRow(&some_strided))?, expected);
+    Ok(())
 }
 
 #[test]
