@@ -1,8 +1,6 @@
 //! The planes, labels and attention masks that padded and packed batches share.
 
 use std::ops::Range;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
 
 use batchwise_tensor_core::memory::{self, Writer};
 use batchwise_tensor_core::{Integer, simd::vectorize};
@@ -57,25 +55,6 @@ pub(crate) fn matrix<T>(values: Vec<T>, shape: [usize; 2]) -> Array2<T> {
 
 pub(crate) fn view<T>(values: &[T], shape: [usize; 2]) -> ArrayView2<'_, T> {
     ArrayView2::from_shape(shape, values).expect("the buffer was written in this shape")
-}
-
-/// Says that up to six planes of `shape` are about to be alive, and then freed, together.
-///
-/// glibc gives freed memory back to the system once there is twice as much as the largest buffer
-/// that it has seen freed, and the next batch then faults it in again, which takes twenty times
-/// as long as writing it. So once for each size, this frees an untouched buffer of three planes.
-pub(crate) fn expect_planes<T>([rows, width]: [usize; 2]) {
-    static LARGEST: AtomicUsize = AtomicUsize::new(0);
-    // It takes no notice of a buffer of 32 MiB or more.
-    let bytes = (rows * width * size_of::<T>()).saturating_mul(3);
-    let bytes = bytes.saturating_add(128 << 10).min(31 << 20);
-    let is_glibc = cfg!(all(target_os = "linux", target_env = "gnu"));
-    if is_glibc
-        && rows * width * size_of::<T>() >= 16 << 10
-        && LARGEST.fetch_max(bytes, Relaxed) < bytes
-    {
-        drop(std::hint::black_box(memory::with_capacity::<u8>(&[bytes])));
-    }
 }
 
 #[inline(always)]

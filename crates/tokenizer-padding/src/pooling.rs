@@ -2,7 +2,7 @@ use std::ops::Range;
 
 use batchwise_tensor_core::kernels::pooling::{Reduction, reduce_rows};
 use batchwise_tensor_core::simd::vectorize;
-use batchwise_tensor_core::{AnyView, ArrayLike, Element, Float, Ragged, memory};
+use batchwise_tensor_core::{AnyView, ArrayLike, Element, Float, Ragged, memory, row_major};
 use ndarray::{Array2, ArrayView3, Axis, Ix2, Ix3};
 
 use crate::error::{check_count, check_shape};
@@ -147,29 +147,38 @@ impl Pooling {
             let mut totals = memory::with_capacity(&[depth])?;
             for row in chunk {
                 let (states, runs) = (hidden.index_axis(Axis(0), row), &runs[row]);
-                let (first, end) = (runs[0].start, runs[runs.len() - 1].end);
-                let one_token = if self.kind == Kind::First {
-                    first..first + 1
-                } else {
-                    end - 1..end
-                };
-                let read = match self.kind {
-                    Kind::Mean | Kind::Max => runs,
-                    Kind::First | Kind::Last => std::slice::from_ref(&one_token),
+                let token = match self.kind {
+                    Kind::First => Some(runs[0].start),
+                    Kind::Last => Some(runs[runs.len() - 1].end - 1),
+                    Kind::Mean | Kind::Max => None,
                 };
                 totals.clear();
-                totals.resize(depth, reduction.identity());
-                reduce_rows(reduction, &AnyView::new(states), read, &mut totals);
-                let divisor = match self.kind {
-                    _ if self.normalize => length(&totals),
-                    Kind::Mean => read.iter().map(|run| run.len()).sum::<usize>() as f64,
-                    _ => 1.0,
-                };
+                if let Some(token) = token {
+                    let state = row_major(states.index_axis_move(Axis(0), token))?;
+                    if !self.normalize {
+                        out.copy(&state);
+                        continue;
+                    }
+                    totals.extend(state.iter().map(|value| value.to_f64()));
+                } else {
+                    totals.resize(depth, reduction.identity());
+                    reduce_rows(reduction, &AnyView::new(states), runs, &mut totals);
+                }
                 vectorize(
                     #[inline(always)]
-                    || match divisor {
-                        1.0 => out.map(&totals, |&total| F::from_f64(total)),
-                        _ => out.map(&totals, move |&total| F::from_f64(total / divisor)),
+                    || {
+                        let divisor = match self.kind {
+                            _ if self.normalize => length(&totals),
+                            Kind::Mean => runs.iter().map(|run| run.len()).sum::<usize>() as f64,
+                            _ => 1.0,
+                        };
+                        // A product is quicker, and what it loses a narrower type cannot hold.
+                        if divisor == 1.0 || self.normalize && size_of::<F>() < size_of::<f64>() {
+                            let factor = 1.0 / divisor;
+                            out.map(&totals, move |&total| F::from_f64(total * factor));
+                        } else {
+                            out.map(&totals, move |&total| F::from_f64(total / divisor));
+                        }
                     },
                 );
             }
@@ -181,9 +190,20 @@ impl Pooling {
 }
 
 /// The Euclidean length, or 1 for a vector of zeros.
+#[inline(always)]
 fn length(vector: &[f64]) -> f64 {
-    let view = ndarray::aview1(vector);
-    match view.dot(&view) {
+    let (blocks, rest) = vector.as_chunks::<16>();
+    let mut sums = [0.0; 16];
+    for block in blocks {
+        sums.iter_mut()
+            .zip(block)
+            .for_each(|(sum, value)| *sum += value * value);
+    }
+    match sums
+        .into_iter()
+        .chain(rest.iter().map(|value| value * value))
+        .sum::<f64>()
+    {
         squares if squares.is_normal() => squares.sqrt(),
         _ if vector.iter().all(|&value| value == 0.0) => 1.0,
         // The squares overflowed or vanished.

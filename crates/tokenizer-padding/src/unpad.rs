@@ -108,46 +108,37 @@ fn push_runs<M: Element>(
     runs: &mut Vec<Range<usize>>,
 ) -> Result<(), Error> {
     let mask = row_major(mask)?;
-    if vectorize(
+    let mut column = 0;
+    vectorize(
         #[inline(always)]
-        || find_runs(&mask, runs),
-    ) {
-        return Ok(());
-    }
-    let is_bad = |&value: &M| value != M::ZERO && value != M::ONE;
-    let column = mask.iter().position(is_bad).expect("one was seen");
-    Err(Error::Mask {
-        row,
-        column,
-        value: mask[column].to_f64(),
-    })
-}
-
-/// Gives whether the mask holds only 0 and 1.
-#[inline(always)]
-fn find_runs<M: Element>(mask: &[M], runs: &mut Vec<Range<usize>>) -> bool {
-    let (mut start, mut good) = (None, true);
-    let (blocks, rest) = mask.as_chunks::<32>();
-    // The zeros after the last values close the last run.
-    let mut last = [M::ZERO; 32];
-    last[..rest.len()].copy_from_slice(rest);
-    for number in 0..=blocks.len() {
-        let (first, mut ones) = (32 * number, 0u32);
-        for (at, &value) in blocks.get(number).unwrap_or(&last).iter().enumerate() {
-            ones |= u32::from(value == M::ONE) << at;
-            good &= (value == M::ONE) | (value == M::ZERO);
-        }
-        let mut edges = ones ^ (ones << 1 | u32::from(start.is_some()));
-        while edges != 0 {
-            let column = first + edges.trailing_zeros() as usize;
-            match start.take() {
-                Some(start) => runs.push(start..column),
-                None => start = Some(column),
+        || {
+            while let Some(&value) = mask.get(column) {
+                if value != M::ZERO && value != M::ONE {
+                    return Err(Error::Mask {
+                        row,
+                        column,
+                        value: value.to_f64(),
+                    });
+                }
+                let start = column;
+                // Whole blocks are compared without a branch, which the compiler vectorises.
+                for block in mask[start..].as_chunks::<16>().0 {
+                    if !block.iter().fold(true, |all, &next| all & (next == value)) {
+                        break;
+                    }
+                    column += 16;
+                }
+                column += mask[column..]
+                    .iter()
+                    .take_while(|&&next| next == value)
+                    .count();
+                if value == M::ONE {
+                    runs.push(start..column);
+                }
             }
-            edges &= edges - 1;
-        }
-    }
-    good
+            Ok(())
+        },
+    )
 }
 
 /// Makes each of `rows` from its `parts` of `[batch, seq, ..]` values: a row of the batch, and

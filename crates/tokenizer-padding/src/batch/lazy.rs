@@ -43,10 +43,6 @@ impl<T> Lazy<T> {
         }
     }
 
-    pub fn is_written(&self) -> bool {
-        self.plane.get().is_some()
-    }
-
     /// The plane, of `len` values, which `write` makes in a buffer the first time.
     pub fn read(
         &self,

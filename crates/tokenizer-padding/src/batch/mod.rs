@@ -131,7 +131,6 @@ impl<T: Integer> PaddedBatch<T> {
     /// The type ids: the template's or the encodings' own, and otherwise 0.
     pub fn type_ids(&self) -> ArrayView2<'_, T> {
         self.type_ids.read(self.ids_and_mask.len() / 2, |buffer| {
-            self.expect_more();
             self.layout.type_ids(buffer)
         })
     }
@@ -142,16 +141,8 @@ impl<T: Integer> PaddedBatch<T> {
     pub fn position_ids(&self) -> ArrayView2<'_, T> {
         self.position_ids
             .read(self.ids_and_mask.len() / 2, |buffer| {
-                self.expect_more();
                 self.layout.position_ids(buffer)
             })
-    }
-
-    /// Prepares for one more plane, if that makes at least four.
-    fn expect_more(&self) {
-        if self.type_ids.is_written() || self.position_ids.is_written() {
-            grid::expect_planes::<T>(self.shape());
-        }
     }
 
     /// Counts positions from `first` instead of 0.

@@ -56,7 +56,6 @@ impl<T: Integer> PaddedBatch<T> {
     ///
     /// [`Error::Core`] if memory is refused.
     pub fn into_planes(mut self) -> Result<Planes<T>, Error> {
-        grid::expect_planes::<T>(self.shape());
         let type_ids = self.type_ids.take(|buffer| self.layout.type_ids(buffer))?;
         let position_ids = self
             .position_ids
@@ -76,7 +75,6 @@ impl<T: Integer> PaddedBatch<T> {
     ///
     /// [`Error::Core`] if memory is refused.
     pub fn into_time_major(self) -> Result<Planes<T>, Error> {
-        grid::expect_planes::<T>(self.shape());
         let Self {
             ids_and_mask,
             mut type_ids,

@@ -45,7 +45,6 @@ impl<T: Integer> PaddedBatch<T> {
     }
 
     fn labels(&self, shift: usize) -> Result<Array2<i64>, Error> {
-        self.expect_more();
         grid::labels(&self.ids_and_mask, self.shape(), shift, |row| {
             let (real, prompt) = (self.columns(row), self.layout.prompts.get(row));
             std::iter::once(real.start + shift.max(*prompt.unwrap_or(&0))..real.end)

@@ -223,7 +223,6 @@ impl<T: Integer> PackedBatch<T> {
         if let Some(plane) = plane.get() {
             return Ok(plane.view());
         }
-        grid::expect_planes::<T>(self.shape());
         let written = grid::paint(Vec::new(), self.shape(), T::ZERO, touch_up)?;
         Ok(plane.get_or_init(|| written).view())
     }
