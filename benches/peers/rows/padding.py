@@ -129,15 +129,19 @@ def reduce(rng: Any, rows: int, longest: int, depth: int, way: str) -> Job:
             ]
         )
 
+    def last() -> Any:
+        states = hidden[torch.arange(rows), numbers.sum(1) - 1]
+        return torch.nn.functional.normalize(states)
+
     def unpad() -> Any:
         return hidden.flatten(0, 1).index_select(0, numbers.flatten().nonzero()[:, 0])
 
-    run = {"mean": mean, "max": greatest, "unpad": unpad}[way]
+    run = {"mean": mean, "max": greatest, "last": last, "unpad": unpad}[way]
     return Job(
         Program("padding", way),
         {"hidden": states, "mask": numbers.numpy()},
         {"torch": Call(run, lambda values: values.double().sum())},
-        moved=4 * depth * lengths.sum() * (2 if way == "unpad" else 1),
+        moved=4 * depth * lengths.sum() * {"unpad": 2, "last": 0}.get(way, 1),
     )
 
 
@@ -194,5 +198,9 @@ ROWS = [
     Row("mean pooling, 32 x 128 x 384", lambda r: reduce(r, 32, 128, 384, "mean")),
     Row("mean pooling, 64 x 512 x 768", lambda r: reduce(r, 64, 512, 768, "mean")),
     Row("max pooling, 32 x 128 x 384", lambda r: reduce(r, 32, 128, 384, "max")),
+    Row(
+        "normalized last token, 64 x 512 x 768",
+        lambda r: reduce(r, 64, 512, 768, "last"),
+    ),
     Row("unpad, 32 x 128 x 384", lambda r: reduce(r, 32, 128, 384, "unpad")),
 ]

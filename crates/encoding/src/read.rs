@@ -81,7 +81,7 @@ fn in_rounds<K: Category>(
     let (mut first, mut new) = (0, if known(tallies) == 0 { 1.0 } else { 0.0 });
     while first < rows && width > 0 {
         let len = (rows - first).min(most).min(if new > 0.01 {
-            (BLOCK + first).min(most.div_ceil(4))
+            (BLOCK + first).min(BLOCK.max(most / 4))
         } else {
             most
         });

@@ -88,7 +88,7 @@ fn main() -> Result<(), Error> {
                 |mask| mask.iter().filter(|&&on| on).count(),
             )
         }
-        way @ ("mean" | "max" | "unpad") => {
+        way @ ("mean" | "max" | "last" | "unpad") => {
             let (hidden, mask) = (
                 job.array::<f32, Ix3>("hidden")?,
                 job.array::<i64, Ix2>("mask")?,
@@ -97,6 +97,7 @@ fn main() -> Result<(), Error> {
             let pooling = match way {
                 "mean" => Pooling::mean(),
                 "max" => Pooling::max(),
+                "last" => Pooling::last().normalize(),
                 _ => return job.time(|| unpad(&hidden, &mask), |rows| total(rows.values())),
             };
             job.time(

@@ -186,9 +186,10 @@ impl Totals {
         }
     }
 
-    /// Asks for the sums of a group, to be read soon.
+    /// Asks for the count and sums of a group, to be read soon.
     #[inline(always)]
     pub fn prefetch(&self, group: usize) {
+        memory::prefetch(&self.rows, group);
         (0..3).for_each(|line| memory::prefetch(self.sums.as_flattened(), 2 * group + line));
     }
 
