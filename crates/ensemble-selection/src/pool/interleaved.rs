@@ -1,6 +1,8 @@
 //! Reading a stacked array in which the models lie side by side, as the transpose of a table with
 //! one column a model has them. Read alone, a model would use little of each cache line.
 
+use std::ops::Range;
+
 use batchwise_tensor_core::kernels::blend::Precision;
 use batchwise_tensor_core::{AnyView, Float};
 use ndarray::{ArrayView, ArrayView1, Dimension};
@@ -38,25 +40,45 @@ impl<'a> Interleaved<'a> {
         self
     }
 
-    /// Writes each slot's values for `rows`, one slot after another. `None` if the elements are
-    /// not `F`.
+    /// The places from the first of `slots` to the last, if reading them all is quicker than
+    /// picking those out.
+    pub(crate) fn span(&self, slots: &[usize]) -> Option<Range<usize>> {
+        let places = slots.iter().map(|&slot| self.places[slot]);
+        let span = places.clone().min()?..places.max()? + 1;
+        (self.strides[0] == 1 && span.len() <= 4 * slots.len()).then_some(span)
+    }
+
+    pub(crate) fn holds<F: Precision>(&self) -> bool {
+        self.memory.as_slice::<F>().is_some()
+    }
+
+    pub(crate) fn place(&self, slot: usize) -> usize {
+        self.places[slot]
+    }
+
+    /// Writes the values for `rows` of the models at `places`, one model after another.
     pub(crate) fn copy<F: Precision>(
         &self,
-        slots: &[usize],
+        places: &[usize],
         rows: impl ExactSizeIterator<Item = usize>,
         width: usize,
         out: &mut [F],
-    ) -> Option<()> {
-        let (memory, len) = (self.memory.as_slice::<F>()?, rows.len() * width);
+    ) {
+        let (memory, len) = (
+            self.memory
+                .as_slice::<F>()
+                .expect("the caller checked the type"),
+            rows.len() * width,
+        );
         let [model_stride, row_stride, class_stride] = self.strides;
         if model_stride != 1 {
             for (at, row) in rows.enumerate() {
-                for (&slot, out) in slots.iter().zip(out.chunks_exact_mut(len)) {
-                    let start = row * row_stride + self.places[slot] * model_stride;
+                for (place, out) in places.iter().zip(out.chunks_exact_mut(len)) {
+                    let start = row * row_stride + place * model_stride;
                     out[at * width..][..width].copy_from_slice(&memory[start..start + width]);
                 }
             }
-            return Some(());
+            return;
         }
         let line = |start: usize| &memory[start..start + self.models];
         let mut lines = Vec::with_capacity(len);
@@ -68,11 +90,10 @@ impl<'a> Interleaved<'a> {
             }
         }
         let mut done = 0;
-        for run in slots.chunk_by(|&a, &b| self.places[a] + 1 == self.places[b]) {
-            let places = self.places[run[0]]..self.places[run[0]] + run.len();
+        for run in places.chunk_by(|a, b| a + 1 == *b) {
+            let places = run[0]..run[0] + run.len();
             F::transpose(&lines, places, &mut out[done * len..], len);
             done += run.len();
         }
-        Some(())
     }
 }

@@ -246,16 +246,26 @@ impl<'a> Outputs<'a> {
             let borrow = |&slot: &usize| Some(&self.views[slot].as_slice::<F>()?[range.clone()]);
             columns.extend(slots.iter().map_while(borrow));
         }
-        if columns.len() < slots.len() {
-            columns.clear();
-            match slots {
-                &[slot] if self.picked.is_none() && self.interleaved.is_none() => {
-                    columns.push(self.views[slot].floats(range, &mut tile.converted));
-                }
-                _ => columns.extend(self.copy(slots, rows, tile).chunks(range.len())),
-            }
+        if columns.len() == slots.len() {
+            return columns;
         }
-        columns
+        let typed = self.interleaved.as_ref().filter(|all| all.holds::<F>());
+        if let Some((interleaved, span)) = typed.and_then(|all| Some((all, all.span(slots)?))) {
+            let values = tile.room(span.len() * range.len());
+            self.untangle(interleaved, &Vec::from_iter(span.clone()), rows, values);
+            let starts = slots
+                .iter()
+                .map(|&slot| (interleaved.place(slot) - span.start) * range.len());
+            return starts
+                .map(|start| &values[start..start + range.len()])
+                .collect();
+        }
+        match slots {
+            &[slot] if self.picked.is_none() => {
+                vec![self.views[slot].floats(range, &mut tile.converted)]
+            }
+            _ => self.copy(slots, rows, tile).chunks(range.len()).collect(),
+        }
     }
 
     /// As [`Self::given`], one slot after another.
@@ -270,32 +280,51 @@ impl<'a> Outputs<'a> {
             rows.len() * width,
             self.picked.as_ref().map(|all| &all[rows.clone()]),
         );
-        tile.values
-            .resize(tile.values.len().max(slots.len() * len), F::ZERO);
-        let values = &mut tile.values[..slots.len() * len];
-        let turned = self
-            .interleaved
-            .as_ref()
-            .and_then(|interleaved| match picked {
-                Some(picked) => {
-                    interleaved.copy(slots, picked.iter().map(|&row| row as usize), width, values)
-                }
-                None => interleaved.copy(slots, rows.clone(), width, values),
-            });
-        for (&slot, out) in slots
-            .iter()
-            .zip(values.chunks_mut(len))
-            .filter(|_| turned.is_none())
-        {
+        if let Some(interleaved) = self.interleaved.as_ref().filter(|all| all.holds::<F>()) {
+            let places: Vec<usize> = slots.iter().map(|&slot| interleaved.place(slot)).collect();
+            let values = tile.room(slots.len() * len);
+            self.untangle(interleaved, &places, rows, values);
+            return values;
+        }
+        tile.room(slots.len() * len);
+        let (values, range) = (
+            &mut tile.values[..slots.len() * len],
+            rows.start * width..rows.end * width,
+        );
+        for (&slot, out) in slots.iter().zip(values.chunks_mut(len)) {
             let view = &self.views[slot];
             match picked {
                 Some(picked) => gather(view, picked, out, &mut tile.converted),
-                None => out.copy_from_slice(
-                    view.floats(rows.start * width..rows.end * width, &mut tile.converted),
-                ),
+                None => out.copy_from_slice(view.floats(range.clone(), &mut tile.converted)),
             }
         }
         values
+    }
+
+    fn untangle<F: Precision>(
+        &self,
+        from: &Interleaved<'_>,
+        places: &[usize],
+        rows: Range<usize>,
+        out: &mut [F],
+    ) {
+        let width = self.task.width();
+        match &self.picked {
+            Some(picked) => from.copy(
+                places,
+                picked[rows].iter().map(|&row| row as usize),
+                width,
+                out,
+            ),
+            None => from.copy(places, rows, width, out),
+        }
+    }
+}
+
+impl<F: Precision> Tile<F> {
+    fn room(&mut self, len: usize) -> &mut [F] {
+        self.values.resize(self.values.len().max(len), F::ZERO);
+        &mut self.values[..len]
     }
 }
 

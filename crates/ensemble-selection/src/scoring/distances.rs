@@ -10,7 +10,7 @@ use super::{Columns, Frame, if_any};
 use crate::pool::cut;
 
 /// Values a model that are read together.
-const BLOCK: usize = 528;
+const BLOCK: usize = 800;
 /// Up to this many products, summing them in `f64` costs about a millisecond.
 const FEW_PRODUCTS: usize = 1 << 24;
 /// The tasks that a pass is cut into, if it can be. Each has sums of its own.
@@ -18,7 +18,7 @@ const TASKS: usize = 16;
 /// A pass takes hardly longer for this many models than it takes to read the pool.
 pub(crate) const FEWEST_IN_PASS: usize = 23;
 /// The most models of a pass, so that a block of each stays in the second cache.
-pub(crate) const MOST_IN_PASS: usize = 128;
+pub(crate) const MOST_IN_PASS: usize = 107;
 
 /// Where the values come from.
 pub(crate) struct Source<'s, F> {
@@ -140,7 +140,7 @@ impl Distances {
         let (len, step) = (source.columns.len(), block_rows(source));
         let pays = parallel::pays(len, (lead + others.len()) * (4 + lead / 2));
         let parts = if pays {
-            (len / (32 * lead).max(4 * BLOCK)).clamp(1, TASKS)
+            (len / (32 * lead).max(2 * BLOCK)).clamp(1, TASKS)
         } else {
             1
         };

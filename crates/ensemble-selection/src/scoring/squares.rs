@@ -91,7 +91,7 @@ impl<'p, F: Precision> Squares<'p, F> {
             .rounds
             .saturating_sub(blend.total as usize)
             .min(FORESIGHT);
-        for _ in 0..=left + left / 8 {
+        for _ in 0..=left + left / 16 {
             if distances.has(pick) {
                 f64::add_scaled(&mut sums, &rows[pick], 1.0);
             } else {

@@ -15,7 +15,7 @@ use crate::memory::prefetch;
 const ALIGNMENT: usize = 16;
 /// The most bytes of a row that are summed at once: few enough for an `f32` sum, and for a hundred
 /// rows in the second cache. It is no power of two, so rows do not compete for cache sets.
-const STRETCH: usize = 2112;
+const STRETCH: usize = 3200;
 /// Twelve sums and four operands fill the sixteen registers of AVX2.
 const DOWN: usize = 4;
 const ACROSS: usize = 3;
