@@ -11,12 +11,12 @@ use crate::pool::{BLOCK, Outputs, Tile, cut};
 use crate::{Combiner, Error, Task};
 
 /// Values of all members that are merged together, so that they stay in the second cache.
-const TOGETHER: usize = 1 << 15;
+const TOGETHER: usize = 3 << 14;
 /// Members this short are checked in one copy, which is quicker than a call for each.
 const SHORT: usize = 32;
 
 /// How all the models of an [`Outputs`] become one.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Merge {
     pub combiner: Combiner,
     pub weights: Vec<f64>,

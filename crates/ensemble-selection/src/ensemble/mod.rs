@@ -44,6 +44,7 @@ pub struct Ensemble {
     record: Record,
     /// The models with a positive weight, in rising order.
     members: Vec<usize>,
+    merge: Merge,
 }
 
 impl Ensemble {
@@ -122,7 +123,15 @@ impl Ensemble {
     fn from_record(record: Record) -> Self {
         let mut members = record.heaviest_first.clone();
         members.sort_unstable();
-        Self { record, members }
+        let merge = Merge {
+            combiner: record.combiner,
+            weights: members.iter().map(|&model| record.weights[model]).collect(),
+        };
+        Self {
+            record,
+            members,
+            merge,
+        }
     }
 
     /// One weight for each model of the pool. They sum to 1.

@@ -1,9 +1,11 @@
 //! Using an ensemble on new rows.
 
+use std::borrow::Cow;
+
 use batchwise_tensor_core::{AnyView, Float};
 use ndarray::{Array, Dimension};
 
-use super::{Ensemble, Merge};
+use super::Ensemble;
 use crate::pool::{Given, Outputs};
 use crate::{Error, ModelPredictions, Objective, Pool};
 
@@ -121,14 +123,7 @@ impl Ensemble {
     }
 
     fn blend_into<F: Float>(&self, members: &Outputs<'_>, out: &mut Vec<F>) -> Result<(), Error> {
-        let merge = Merge {
-            combiner: self.combiner(),
-            weights: self
-                .members
-                .iter()
-                .map(|&model| self.weights()[model])
-                .collect(),
-        };
+        let merge = &self.merge;
         // With nothing in `out` to lose, the members are checked in the pass that merges them.
         if out.is_empty() && merge.write(members, true, out)? {
             return Ok(());
@@ -140,7 +135,7 @@ impl Ensemble {
         merge.write(members, false, out).map(drop)
     }
 
-    fn outputs<'a>(&self, members: Given<'a>) -> Result<Outputs<'a>, Error> {
+    fn outputs<'a>(&'a self, members: Given<'a>) -> Result<Outputs<'a>, Error> {
         Error::check_len(
             "models' predictions (one a member)",
             members.views.len(),
@@ -150,7 +145,7 @@ impl Ensemble {
             self.task(),
             self.input(),
             members,
-            self.members.clone(),
+            Cow::from(&self.members),
             self.names(),
         )
     }

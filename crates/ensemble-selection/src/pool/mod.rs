@@ -241,7 +241,13 @@ impl<'a> Pool<'a> {
             interleaved: None,
             element_bytes: size_of::<F>(),
         };
-        let mut outputs = Outputs::new(self.task(), self.blended_kind(), given, vec![0], None)?;
+        let mut outputs = Outputs::new(
+            self.task(),
+            self.blended_kind(),
+            given,
+            vec![0].into(),
+            None,
+        )?;
         // As a merge of one, it is not taken for a model of the pool.
         outputs.merge = Some(Merge {
             combiner: Combiner::Mean,

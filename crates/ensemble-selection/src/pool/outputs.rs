@@ -1,5 +1,6 @@
 //! Models' predictions as they were given, and reading them as plain slices.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -38,7 +39,7 @@ pub(crate) struct Outputs<'a> {
     pub task: Task,
     pub kind: Kind,
     pub views: Vec<AnyView<'a>>,
-    pub ids: Vec<usize>,
+    pub ids: Cow<'a, [usize]>,
     pub rows: usize,
     /// The size of all that the user gave.
     pub bytes: usize,
@@ -59,7 +60,7 @@ impl<'a> Outputs<'a> {
             interleaved,
             element_bytes,
         }: Given<'a>,
-        ids: Vec<usize>,
+        ids: Cow<'a, [usize]>,
         names: Option<&[String]>,
     ) -> Result<Self, Error> {
         let rows = views[0].shape().first().copied().unwrap_or(0);
@@ -100,7 +101,7 @@ impl<'a> Outputs<'a> {
     pub fn with_models(&self, slots: &[usize]) -> Self {
         Self {
             views: pick(&self.views, slots),
-            ids: pick(&self.ids, slots),
+            ids: pick(&self.ids, slots).into(),
             picked: self.picked.clone(),
             interleaved: self.interleaved.clone().map(|all| all.with_models(slots)),
             merge: None,

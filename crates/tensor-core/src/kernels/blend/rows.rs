@@ -7,9 +7,12 @@ use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
 use crate::kernels::math::{Lanes, Real, exp_nonpositive, ln};
+use crate::memory::prefetch;
 
 /// The widest row that counts as narrow.
 const NARROW: usize = 32;
+/// How many values ahead narrow rows are fetched: about the block that a caller will read next.
+const AHEAD: usize = 4096;
 /// Rows that go through each step together.
 const ROWS: usize = 128;
 /// The most values of narrow rows that go through a softmax together.
@@ -171,20 +174,45 @@ pub(super) fn fold_rows<S: Simd, F: Real, V: Lanes<S, Element = F>, const MAX: b
         }
         return;
     }
+    // With a known number of vectors a row, the loops unroll and need no bounds checks.
+    match width.div_ceil(4) {
+        1 => fold_narrow::<S, V, MAX, 1>(simd, values, width, out),
+        2 => fold_narrow::<S, V, MAX, 2>(simd, values, width, out),
+        3 => fold_narrow::<S, V, MAX, 3>(simd, values, width, out),
+        4 => fold_narrow::<S, V, MAX, 4>(simd, values, width, out),
+        _ => fold_narrow::<S, V, MAX, 0>(simd, values, width, out),
+    }
+}
+
+/// A row takes `VECTORS` vectors, or any number if that is 0.
+#[inline(always)]
+fn fold_narrow<S: Simd, V: Lanes<S>, const MAX: bool, const VECTORS: usize>(
+    simd: S,
+    values: &[V::Element],
+    width: usize,
+    out: &mut [V::Element],
+) {
+    let vectors = if VECTORS == 0 {
+        width.div_ceil(4)
+    } else {
+        VECTORS
+    };
     // The last vector of a row reaches past it.
-    let reach = 3 * width + width.next_multiple_of(4);
+    let reach = 3 * width + 4 * vectors;
     let roomy = match values.len().checked_sub(reach) {
         Some(room) => (room / (4 * width) + 1).min(out.len() / 4),
         None => 0,
     };
     let (quads, rest) = out.split_at_mut(4 * roomy);
     for (quad, out) in quads.chunks_exact_mut(4).enumerate() {
-        fold_four::<S, V, MAX>(simd, &values[4 * quad * width..][..reach], width).store_slice(out);
+        let four = &values[4 * quad * width..][..reach];
+        (0..vectors).for_each(|line| prefetch(four, AHEAD + 16 * line));
+        fold_four::<S, V, MAX>(simd, four, width, vectors).store_slice(out);
     }
     for (quad, out) in (roomy..).zip(rest.chunks_mut(4)) {
-        let (mut padded, len) = ([F::ZERO; 4 * NARROW], out.len() * width);
+        let (mut padded, len) = ([V::Element::default(); 4 * NARROW], out.len() * width);
         padded[..len].copy_from_slice(&values[4 * quad * width..][..len]);
-        let folded = fold_four::<S, V, MAX>(simd, &padded, width);
+        let folded = fold_four::<S, V, MAX>(simd, &padded, width, vectors);
         for (out, &folded) in out.iter_mut().zip(folded.as_slice()) {
             *out = folded;
         }
@@ -234,23 +262,21 @@ fn fold_four<S: Simd, V: Lanes<S>, const MAX: bool>(
     simd: S,
     values: &[V::Element],
     width: usize,
+    vectors: usize,
 ) -> V {
-    macro_rules! load {
-        ($at:expr) => {
-            V::from_slice(simd, &values[$at..$at + 4])
-        };
+    if vectors == 1 && width == 2 {
+        return across::<S, V, MAX>(
+            V::from_slice(simd, &values[..4]),
+            V::from_slice(simd, &values[4..8]),
+        );
     }
-    if width == 2 {
-        return across::<S, V, MAX>(load!(0), load!(4));
-    }
-    let last = (width - 1) / 4 * 4;
+    let last = 4 * (vectors - 1);
     let mut rows = [V::splat(simd, V::Element::default()); 4];
-    for (index, row) in rows.iter_mut().enumerate() {
-        *row = only::<S, V, MAX>(load!(index * width + last), [0, width - last]);
-    }
-    for at in (0..last / 4).map(|vector| 4 * vector) {
-        for (index, row) in rows.iter_mut().enumerate() {
-            *row = fold::<S, V, MAX>(*row, load!(index * width + at));
+    for (index, folded) in rows.iter_mut().enumerate() {
+        let (whole, part) = values[index * width..index * width + last + 4].split_at(last);
+        *folded = only::<S, V, MAX>(V::from_slice(simd, part), [0, width - last]);
+        for vector in whole.chunks_exact(4) {
+            *folded = fold::<S, V, MAX>(*folded, V::from_slice(simd, vector));
         }
     }
     let [a, b, c, d] = rows;
