@@ -1,13 +1,14 @@
 use batchwise_tensor_core::kernels::scores::target_ranks;
-use batchwise_tensor_core::{parallel, simd::vectorize};
+use batchwise_tensor_core::simd::vectorize;
 
 use super::counts::{Counts, Outcomes};
+use super::equal::share_equal;
 use super::shared::Counted;
 use crate::bootstrap::mean_resampler;
 use crate::error::require;
 use crate::input::{Block, Buffer, Need, Reading, Rows, Task};
 use crate::state::{Share, State};
-use crate::{AnyView, Kind, Observations, Resampler, Result};
+use crate::{Kind, Observations, Resampler, Result};
 
 metric! {
     /// The share of rows whose predicted class is the target, as a fraction. A multilabel row is
@@ -150,9 +151,7 @@ fn share_of(block: &Block<'_>, values: &[i32], is_right: impl Fn(i32, i32) -> bo
 /// Counts each target on its own.
 #[inline]
 fn matches(rows: &Rows<'_>) -> Result<Share> {
-    if rows.kind == Kind::Labels
-        && let Some(share) = equal_bytes(rows)
-    {
+    if let Some(share) = share_equal(rows) {
         return Ok(share);
     }
     rows.fold(|share: &mut Share, block| {
@@ -161,72 +160,6 @@ fn matches(rows: &Rows<'_>) -> Result<Share> {
         }));
         Ok(())
     })
-}
-
-/// As [`matches`] for masks of bytes, which are compared in less time than it takes to widen them.
-/// Gives `None` for other input, and if a byte may be out of range.
-fn equal_bytes(rows: &Rows<'_>) -> Option<Share> {
-    fn bytes<'a>(view: &AnyView<'a>) -> Option<&'a [u8]> {
-        let is_unsigned = view.as_slice::<u8>().is_some() || view.as_slice::<bool>().is_some();
-        Some(view.as_bytes().filter(|_| is_unsigned)?.0)
-    }
-    let (labels, targets) = (
-        bytes(rows.predictions).filter(|_| rows.weights.is_none())?,
-        bytes(rows.targets)?,
-    );
-    let ignored = rows
-        .reading
-        .ignore_index
-        .and_then(|index| u8::try_from(index).ok());
-    let count = |range: std::ops::Range<usize>| {
-        let (mut right, mut counted, mut highest) = (0, 0, 0);
-        let (skips, ignored) = (u8::from(ignored.is_some()), ignored.unwrap_or(0));
-        vectorize(
-            #[inline(always)]
-            || {
-                // So few that a lane's count fits a byte.
-                for (labels, targets) in labels[range.clone()]
-                    .chunks(64 * 255)
-                    .zip(targets[range].chunks(64 * 255))
-                {
-                    let mut lanes = [[0u8; 64]; 3];
-                    let mut add = {
-                        #[inline(always)]
-                        |lane: usize, label: u8, target: u8| {
-                            let counts = 1 ^ (skips & u8::from(target == ignored));
-                            lanes[0][lane] += counts & u8::from(label == target);
-                            lanes[1][lane] += counts;
-                            lanes[2][lane] =
-                                lanes[2][lane].max(label.max(target) & counts.wrapping_neg());
-                        }
-                    };
-                    let ((labels, last_labels), (targets, last_targets)) =
-                        (labels.as_chunks::<64>(), targets.as_chunks::<64>());
-                    for (labels, targets) in labels.iter().zip(targets) {
-                        for lane in 0..64 {
-                            add(lane, labels[lane], targets[lane]);
-                        }
-                    }
-                    for (lane, (&label, &target)) in
-                        last_labels.iter().zip(last_targets).enumerate()
-                    {
-                        add(lane, label, target);
-                    }
-                    right += lanes[0].iter().map(|&count| u64::from(count)).sum::<u64>();
-                    counted += lanes[1].iter().map(|&count| u64::from(count)).sum::<u64>();
-                    highest = lanes[2].into_iter().fold(highest, u8::max);
-                }
-            },
-        );
-        let share = Share {
-            total: right as f64,
-            weight: counted as f64,
-        };
-        Some(share)
-            .filter(|_| usize::from(highest) < rows.limit())
-            .ok_or(())
-    };
-    parallel::try_reduce(rows.len, 2, count, Share::plus).ok()
 }
 
 /// Counts each run of `group` targets as one.

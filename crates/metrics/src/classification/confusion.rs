@@ -78,35 +78,43 @@ impl Cells {
         if !rows.classes.is_multilabel() {
             check(rows.classes.len())?;
         }
-        let size = || rows.likely_classes().saturating_pow(2);
-        let mut cells = rows.fold_with(rows.labels, size, |cells: &mut Self, block| {
-            if rows.classes.is_multilabel() {
-                add_label_outcomes(&mut cells.counts, block);
-                return Ok(());
-            }
-            let classes = classes_in(block, cells.classes);
-            check(classes)?;
-            cells.classes.absorb(Classes::AtLeast(classes));
-            let len = classes * classes;
-            if let Some(pairs) = pair_totals(block, classes) {
-                cells.counts.reserve(len, len);
-                for (target, row) in (0..).zip(pairs.chunks_exact(classes)) {
-                    (0..).zip(row).for_each(|(class, &weight)| {
-                        cells.counts.add(cell(target, class) as usize, weight)
-                    });
+        let size = match rows.classes {
+            Classes::Multilabel(labels) => 4 * labels,
+            _ => rows.likely_classes().saturating_pow(2),
+        };
+        let mut cells = rows.fold_with(
+            rows.labels,
+            || size,
+            |cells: &mut Self, block| {
+                if rows.classes.is_multilabel() {
+                    add_label_outcomes(&mut cells.counts, block);
+                    return Ok(());
                 }
-            } else {
-                // Chunks of as many labels as there are cells pay for an array from the start.
-                let expected = if rows.width == 1 && rows.len >= len {
-                    len
+                let classes = classes_in(block, cells.classes);
+                check(classes)?;
+                cells.classes.absorb(Classes::AtLeast(classes));
+                let len = classes * classes;
+                if let Some(pairs) = pair_totals(block, classes) {
+                    cells.counts.reserve(len, len);
+                    for (target, row) in (0..).zip(pairs.chunks_exact(classes)) {
+                        (0..).zip(row).for_each(|(class, &weight)| {
+                            cells.counts.add(cell(target, class) as usize, weight)
+                        });
+                    }
                 } else {
-                    block.targets.len()
-                };
-                let own = block.cells(block.predicted, |class, target| cell(target, class as u32));
-                cells.counts.add_all(len, expected, block.additions(&own));
-            }
-            Ok(())
-        })?;
+                    // If the chunks were cut for about this many cells, each pays for an array at once.
+                    let expected = if rows.width == 1 && rows.len.min(2 * size) >= len {
+                        len
+                    } else {
+                        block.targets.len()
+                    };
+                    let own =
+                        block.cells(block.predicted, |class, target| cell(target, class as u32));
+                    cells.counts.add_all(len, expected, block.additions(&own));
+                }
+                Ok(())
+            },
+        )?;
         cells.classes.absorb(rows.classes);
         Ok(cells)
     }

@@ -11,6 +11,7 @@ mod accuracy;
 mod agreement;
 mod average;
 mod confusion;
+mod equal;
 mod ratios;
 mod report;
 mod shared;

@@ -130,14 +130,23 @@ impl Rows<'_> {
         }
     }
 
-    /// The number of classes, as far as the first targets show it.
+    /// The number of classes, as far as some targets from all over a large batch show it.
     pub fn likely_classes(&self) -> usize {
-        let Classes::AtLeast(_) = self.classes else {
+        let (Classes::AtLeast(_), 2048..) = (self.classes, self.len) else {
             return self.classes.len();
         };
-        let first = &mut [0; 64][..self.len.min(64)];
-        self.targets.classes(0, self.reading.ignore_index, first)[1].clamp(0, MAX_CLASSES as i32)
-            as usize
+        let highest = |part: usize| {
+            self.targets.classes(
+                (self.len - 16) / 7 * part,
+                self.reading.ignore_index,
+                &mut [0; 16],
+            )[1]
+        };
+        (0..8)
+            .map(highest)
+            .fold(0, i32::max)
+            .min(MAX_CLASSES as i32 - 1) as usize
+            + 1
     }
 
     /// Runs `work` on each block of a range of targets in which any counts.

@@ -90,8 +90,8 @@ impl Part {
                 end += width * usize::from(keep);
             }
             values.truncate(end);
-            // A smaller copy would be a second one for a while, so it has to save as much.
-            if end <= values.capacity() / 2 {
+            // A smaller copy would be a second one for a while, so a large one has to save as much.
+            if end <= (values.capacity() / 2).max(1 << 18) {
                 values.shrink_to_fit();
             }
         }

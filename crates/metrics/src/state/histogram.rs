@@ -67,26 +67,36 @@ impl Additions<'_> {
 
     /// Adds each row to its cell, and leaves out those past the end.
     pub fn add_to(self, totals: &mut [f64]) {
-        let mut add = |cell: u32, weight: f64| {
+        let add = |totals: &mut [f64], cell: u32, weight: f64| {
             if let Some(total) = totals.get_mut(cell as usize) {
                 *total += weight;
             }
         };
+        let is_large = size_of_val(totals) > 1 << 19;
         let (lines, rest) = self.cells.as_chunks::<8>();
         for (line, cells) in lines.iter().enumerate() {
             self.ahead.fetch(8 * line);
+            if is_large && let Some(later) = lines.get(line + 6) {
+                later
+                    .iter()
+                    .for_each(|&cell| prefetch(totals, cell as usize));
+            }
             match self.weights {
                 Some(weights) => cells
                     .iter()
                     .zip(&weights[8 * line..][..8])
-                    .for_each(|(&cell, &weight)| add(cell, weight)),
+                    .for_each(|(&cell, &weight)| add(totals, cell, weight)),
                 // Masks and sorted labels come in runs, whose additions would wait for each other.
-                None if *cells == [cells[0]; 8] => add(cells[0], 8.0),
-                None => cells.iter().for_each(|&cell| add(cell, 1.0)),
+                None if *cells == [cells[0]; 8] => add(totals, cells[0], 8.0),
+                None => cells.iter().for_each(|&cell| add(totals, cell, 1.0)),
             }
         }
         for (row, &cell) in (8 * lines.len()..).zip(rest) {
-            add(cell, self.weights.map_or(1.0, |weights| weights[row]));
+            add(
+                totals,
+                cell,
+                self.weights.map_or(1.0, |weights| weights[row]),
+            );
         }
     }
 }

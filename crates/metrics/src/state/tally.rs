@@ -37,8 +37,8 @@ impl Tally {
                 } else {
                     self.len / 4
                 };
-            if let Ok(mut larger) = memory::with_capacity(&[room]) {
-                larger.extend_from_slice(&self.dense);
+            if let Ok(mut larger) = memory::zeros(&[room]) {
+                larger[..self.dense.len()].copy_from_slice(&self.dense);
                 self.dense = larger;
             }
         }

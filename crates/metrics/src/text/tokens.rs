@@ -102,7 +102,7 @@ impl Text for str {
         }
         if self.is_ascii() {
             return match unit {
-                Unit::Chars => ids.extend(self.bytes().map(u32::from)),
+                Unit::Chars => ids.extend(self.as_bytes().iter().map(|&byte| u32::from(byte))),
                 _ => for_words(self, |word| ids.extend(word.bytes().map(u32::from))),
             };
         }

@@ -66,7 +66,7 @@ fn classes_are_counted_alike_however_many_there_are() -> Outcome {
 }
 
 #[test]
-fn masks_of_bytes_score_as_wider_labels_do() -> Outcome {
+fn input_that_is_compared_as_it_lies_scores_as_converted_input_does() -> Outcome {
     let mut rng = Seed::new(2).rng();
     for len in [1, 63, 65, 64 * 255 + 1, 600_000] {
         let mut targets = draws(len, &mut rng, |rng| [0u8, 0, 0, 1, 255][rng.below(5)]);
@@ -77,15 +77,45 @@ fn masks_of_bytes_score_as_wider_labels_do() -> Outcome {
                 .map(|&target| target ^ u8::from(rng.below(9) == 0)),
         );
         let wide = Vec::from_iter(labels.iter().map(|&label| u32::from(label)));
-        for metric in [Accuracy::new(), Accuracy::new().binary().ignore_index(255)] {
-            let expected = metric.score(Labels(&wide), &targets)?;
-            for level in SimdLevel::available() {
-                assert_eq!(
-                    level.run(|| metric.score(Labels(&labels), &targets))?,
-                    expected
-                );
-            }
+        let [labels32, targets32] = [&labels, &targets]
+            .map(|bytes| Vec::from_iter(bytes.iter().map(|&byte| i32::from(byte))));
+        let [labels64, targets64] = [&labels, &targets]
+            .map(|bytes| Vec::from_iter(bytes.iter().map(|&byte| i64::from(byte))));
+        let scores = Vec::from_iter(labels.iter().map(|&label| {
+            [0.3f32, 0.31]
+                .get(usize::from(label))
+                .copied()
+                .unwrap_or(f32::NAN)
+        }));
+        let binary = Accuracy::new().binary().ignore_index(255).threshold(0.3);
+        let [plain, masked] = [Accuracy::new(), binary.clone()]
+            .map(|metric| metric.score(Labels(&wide), &targets).unwrap());
+        for level in SimdLevel::available() {
+            level.run(|| {
+                for (metric, expected) in [(&Accuracy::new(), plain), (&binary, masked)] {
+                    assert_eq!(metric.score(Labels(&labels), &targets)?, expected);
+                    assert_eq!(metric.score(Labels(&labels32), &targets32)?, expected);
+                    assert_eq!(metric.score(Labels(&labels64), &targets64)?, expected);
+                }
+                assert_eq!(binary.score(Probabilities(&scores), &targets)?, masked);
+                Outcome::Ok(())
+            })?;
         }
+    }
+    for row in [0, 70, 129] {
+        let [mut wide, mut narrow] = [[0i64; 130]; 2];
+        let mut scores = [0.5f32; 130];
+        (wide[row], narrow[row], scores[row]) = (1 << 32, -1, 1.5);
+        let place = format!("row {row} ");
+        refused(Accuracy::new().score(Labels(wide), [0i64; 130]), &place);
+        refused(
+            Accuracy::new().score(Labels([0; 130]), narrow.map(|class| class as i32)),
+            &place,
+        );
+        refused(
+            Accuracy::new().score(Probabilities(scores), [true; 130]),
+            &place,
+        );
     }
     let same = vec![true; 40_000];
     assert_eq!(Accuracy::new().score(Labels(&same), &same)?, 1.0);

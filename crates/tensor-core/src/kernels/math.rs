@@ -8,7 +8,7 @@
 //! The last bit may differ between CPUs with and without fused multiply-add. Call these from a
 //! `#[simd]` function, into which they are inlined.
 
-use fearless_simd::{SimdElement, SimdFloatElement, dispatch, prelude::*};
+use fearless_simd::{SimdElement, SimdFloatElement, dispatch, f32x16, f64x8, prelude::*};
 use fearless_simd_macros::simd;
 
 use super::scores::{RealBuffer, Reals};
@@ -19,6 +19,9 @@ use crate::simd::level;
 pub trait Real:
     Float + SimdFloatElement + SimdElement<Mask: From<i32> + Into<i64>> + bytemuck::Pod
 {
+    /// A line of the cache as one vector, which at most levels is made of several.
+    type Line<S: Simd>: SimdFloat<S, Element = Self>;
+
     /// The stored bits of the significand.
     const MANTISSA: u32;
     /// What is added to the exponent when it is stored.
@@ -68,6 +71,8 @@ macro_rules! conversions {
 }
 
 impl Real for f32 {
+    type Line<S: Simd> = f32x16<S>;
+
     const MANTISSA: u32 = 23;
     const BIAS: f64 = 127.0;
     const TINY: f64 = f32::MIN_POSITIVE as f64;
@@ -78,6 +83,8 @@ impl Real for f32 {
 }
 
 impl Real for f64 {
+    type Line<S: Simd> = f64x8<S>;
+
     const MANTISSA: u32 = 52;
     const BIAS: f64 = 1023.0;
     const TINY: f64 = f64::MIN_POSITIVE;
@@ -215,10 +222,7 @@ pub fn ln<S: Simd, V: Lanes<S>>(x: V) -> V {
 pub fn ln_1p<S: Simd, V: Lanes<S>>(x: V) -> V {
     let one = x.constant(1.0);
     let sum = one + x;
-    // What rounding took from the sum is so small that a rough reciprocal of the sum will do.
-    let reciprocal =
-        V::from_bits(one.to_bits() + (one.to_bits() - sum.min(x.constant(1e30)).to_bits()));
-    (x - (sum - one)).mul_add(reciprocal, ln_normal(sum))
+    ln_normal(sum) + (x - (sum - one)) / sum
 }
 
 /// One of this module's functions, for [`apply`].

@@ -9,6 +9,8 @@ use crate::memory::prefetch;
 
 /// The bytes from which a row pays for finding the best of its own lanes.
 const WIDE: usize = 448;
+/// The bytes from which a row is read at four places at once, as memory delivers more that way.
+const LONG: usize = 1 << 15;
 
 /// Writes the class of each row's highest score, the lowest such class if they tie. A skipped row
 /// gets any class.
@@ -23,9 +25,15 @@ pub fn best_classes(
 ) -> bool {
     let shape = scores.shape;
     assert!(shape.rows == out.len() && shape.classes > 1);
-    on_reals!(scores.values, |simd, values| rows(
-        simd, values, shape, bounds, targets, out
-    ))
+    on_reals!(scores.values, |simd, values| match shape.classes
+        * size_of_val(&values[..values.len().min(1)])
+    {
+        WIDE..LONG if shape.is_by_rows() =>
+            wide_rows::<_, _, 1>(simd, values, shape.classes, bounds, targets, out),
+        LONG.. if shape.is_by_rows() =>
+            wide_rows::<_, _, 4>(simd, values, shape.classes, bounds, targets, out),
+        _ => in_lanes(simd, values, shape, bounds, out),
+    })
 }
 
 /// As [`best_classes`] for rows of `classes` scores and 64-bit labels. Returns `true` if a row that
@@ -50,63 +58,83 @@ pub fn argmax(scores: Reals<'_>, classes: usize, targets: Option<&[i64]>, out: &
 }
 
 #[simd]
-fn rows<S: Simd, F: Real>(
+fn in_lanes<S: Simd, F: Real>(
     simd: S,
     values: &[F],
     shape: Shape,
-    bounds: [f64; 2],
+    [low, high]: [f64; 2],
+    out: &mut [i32],
+) -> bool {
+    let low = Vector::<F, S>::splat(simd, F::from_f64(low));
+    let (lowest, mut within) = (low.constant(f64::NEG_INFINITY), low.simd_eq(low));
+    let (zero, one) = (
+        integer::<S, Vector<F, S>>(simd, 0),
+        integer::<S, Vector<F, S>>(simd, 1),
+    );
+    let mut highest = lowest;
+    fold_rows(
+        simd,
+        values,
+        shape,
+        #[inline(always)]
+        |_| (lowest, zero, zero),
+        #[inline(always)]
+        |(max, best, class), _, x: Vector<F, S>| {
+            *best = best.max(x.simd_gt(*max).to_vector() & *class);
+            *class += one;
+            *max = max.max(x);
+            within &= x.simd_ge(low);
+        },
+        #[inline(always)]
+        |first, (max, best, _)| {
+            highest = highest.max(max);
+            store(best, out, first, narrow::<F>);
+        },
+    );
+    (within & highest.simd_le(F::from_f64(high))).all_true()
+}
+
+#[simd]
+fn wide_rows<S: Simd, F: Real, const PARTS: usize>(
+    simd: S,
+    values: &[F],
+    classes: usize,
+    [low, high]: [f64; 2],
     targets: Option<&[i32]>,
     out: &mut [i32],
 ) -> bool {
-    let (low, high) = (
-        Vector::<F, S>::splat(simd, F::from_f64(bounds[0])),
-        F::from_f64(bounds[1]),
-    );
-    let (lowest, mut within) = (low.constant(f64::NEG_INFINITY), low.simd_eq(low));
-    let mut highest = lowest;
-    if shape.is_by_rows() && shape.classes >= WIDE / size_of::<F>() {
-        for (row, (scores, out)) in values.chunks_exact(shape.classes).zip(out).enumerate() {
-            *out = 0;
-            if targets.is_none_or(|targets| targets[row] >= 0) {
-                let (class, max) = wide(scores, low, &mut within);
-                (*out, highest) = (class as i32, highest.max(max));
-            }
+    let (low, mut within) = (Vector::<F, S>::splat(simd, F::from_f64(low)), true);
+    for (row, out) in out.iter_mut().enumerate() {
+        *out = 0;
+        if targets.is_none_or(|targets| targets[row] >= 0) {
+            let (class, is_sound) =
+                wide::<S, _, PARTS>(&values[row * classes..][..classes], low, F::from_f64(high));
+            (*out, within) = (class as i32, within & is_sound);
         }
-    } else {
-        let (zero, one) = (
-            integer::<S, Vector<F, S>>(simd, 0),
-            integer::<S, Vector<F, S>>(simd, 1),
-        );
-        fold_rows(
-            simd,
-            values,
-            shape,
-            #[inline(always)]
-            |_| (lowest, zero, zero),
-            #[inline(always)]
-            |(max, best, class), _, x: Vector<F, S>| {
-                *best = best.max(x.simd_gt(*max).to_vector() & *class);
-                *class += one;
-                *max = max.max(x);
-                within &= x.simd_ge(low);
-            },
-            #[inline(always)]
-            |first, (max, best, _)| {
-                highest = highest.max(max);
-                store(best, out, first, narrow::<F>);
-            },
-        );
     }
-    (within & highest.simd_le(high)).all_true()
+    within
 }
 
-/// The best class of a row of at least four vectors, and its score in every lane.
+/// The best class of a row, and whether its scores are within bounds. Each of its `PARTS` has at
+/// least four vectors.
 ///
-/// One pass notes, for each lane, which stretch of four vectors first reached its maximum.
+/// One pass notes, for each part and lane, which stretch of four vectors first reached its maximum.
 #[inline(always)]
-fn wide<S: Simd, V: Lanes<S>>(row: &[V::Element], low: V, within: &mut V::Mask) -> (usize, V) {
-    let (simd, len) = (low.token(), 4 * V::LEN);
-    let last = row.len() - len;
+#[expect(
+    clippy::needless_range_loop,
+    reason = "adapters that are not inlined spill the vectors"
+)]
+fn wide<S: Simd, V: Lanes<S>, const PARTS: usize>(
+    row: &[V::Element],
+    low: V,
+    high: V::Element,
+) -> (usize, bool) {
+    let (simd, len, size) = (low.token(), 4 * V::LEN, row.len().div_ceil(PARTS));
+    let (offset, last) = (
+        |part: usize| (part * size).min(row.len() - size),
+        size - len,
+    );
+    let parts: [&[V::Element]; PARTS] = std::array::from_fn(|part| &row[offset(part)..][..size]);
     let load = {
         #[inline(always)]
         |stretch: &[V::Element]| {
@@ -118,33 +146,60 @@ fn wide<S: Simd, V: Lanes<S>>(row: &[V::Element], low: V, within: &mut V::Mask) 
             ]
         }
     };
-    let (mut max, mut found) = (low.constant(f64::NEG_INFINITY), integer::<S, V>(simd, 0));
+    let (mut max, mut found) = (
+        [low.constant(f64::NEG_INFINITY); PARTS],
+        [integer::<S, V>(simd, 0); PARTS],
+    );
+    let mut within = low.simd_eq(low);
     let mut visit = {
         #[inline(always)]
-        |stretch: &[V::Element], start: Ints<S, V>| {
-            for line in 0..size_of_val(stretch) / 64 {
-                prefetch(stretch, (2048 + 64 * line) / size_of::<V::Element>());
+        |start: usize, lanes: Ints<S, V>| {
+            for part in 0..PARTS {
+                let stretch = &parts[part][start..start + len];
+                for line in 0..size_of_val(stretch) / 64 {
+                    prefetch(
+                        stretch,
+                        (2048 / PARTS.min(2) + 64 * line) / size_of::<V::Element>(),
+                    );
+                }
+                let [a, b, c, d] = load(stretch);
+                within &= (a.simd_ge(low) & b.simd_ge(low)) & (c.simd_ge(low) & d.simd_ge(low));
+                let local = a.max(b).max(c.max(d));
+                found[part] = choose::<S, Ints<S, V>>(local.simd_gt(max[part]), lanes, found[part]);
+                max[part] = max[part].max(local);
             }
-            let [a, b, c, d] = load(stretch);
-            *within &= (a.simd_ge(low) & b.simd_ge(low)) & (c.simd_ge(low) & d.simd_ge(low));
-            let local = a.max(b).max(c.max(d));
-            found = choose::<S, Ints<S, V>>(local.simd_gt(max), start, found);
-            max = max.max(local);
         }
     };
-    let mut start = integer::<S, V>(simd, 0);
-    for stretch in row[..row.len() - 1].chunks_exact(len) {
-        visit(stretch, start);
-        start += integer::<S, V>(simd, len);
+    let (mut start, mut lanes) = (0, integer::<S, V>(simd, 0));
+    while start < last {
+        visit(start, lanes);
+        (start, lanes) = (start + len, lanes + integer::<S, V>(simd, len));
     }
-    visit(&row[last..last + len], integer::<S, V>(simd, last));
+    visit(last, integer::<S, V>(simd, last));
 
-    let top = V::splat(simd, max.reduce_max());
-    let start =
-        choose::<S, Ints<S, V>>(max.simd_eq(top), found, integer::<S, V>(simd, last)).reduce_min();
-    let (start, mut equal) = (narrow::<V::Element>(start) as usize, 1 << (len - 1));
-    for (vector, x) in load(&row[start..]).into_iter().enumerate() {
-        equal |= x.simd_eq(top).to_bitmask() << (vector * V::LEN);
+    let (mut best, mut top) = (0, max[0].reduce_max());
+    for part in 1..PARTS {
+        if max[part].reduce_max() > top {
+            (best, top) = (part, max[part].reduce_max());
+        }
     }
-    (start + equal.trailing_zeros() as usize, top)
+    let top = V::splat(simd, top);
+    let start = choose::<S, Ints<S, V>>(
+        max[best].simd_eq(top),
+        found[best],
+        integer::<S, V>(simd, last),
+    )
+    .reduce_min();
+    let (start, mut equal) = (
+        offset(best) + narrow::<V::Element>(start) as usize,
+        1 << (len - 1),
+    );
+    let vectors = load(&row[start..start + len]);
+    for vector in 0..4 {
+        equal |= vectors[vector].simd_eq(top).to_bitmask() << (vector * V::LEN);
+    }
+    (
+        start + equal.trailing_zeros() as usize,
+        (within & top.simd_le(high)).all_true(),
+    )
 }

@@ -8,7 +8,7 @@ use fearless_simd_macros::simd;
 use super::Reals;
 use super::matrix::{Matrix, Shape, fold_rows, load_as, store};
 use super::reals::{Counter, Ints, Vector, choose, first_lanes, integer, largest, load, load_part};
-use crate::kernels::math::{Lanes, Real, ln_1p, power_of_two, rounder};
+use crate::kernels::math::{Lanes, Real, power_of_two, rounder};
 use crate::memory::prefetch;
 
 /// Scores that stay in the nearest cache between finding their maximum and adding them up.
@@ -124,30 +124,38 @@ pub fn logistic(logits: Reals<'_>, targets: Option<&[i32]>, out: &mut [f64]) {
 
 #[simd]
 fn binary<S: Simd, F: Real>(simd: S, logits: &[F], targets: Option<&[i32]>, out: &mut [f64]) {
-    let exp = Exp::<Vector<F, S>>::new(simd, 1.0);
+    let exp = Exp::<F::Line<S>>::new(simd, 1.0);
     let (zero, one) = (exp.rate.constant(0.0), exp.rate.constant(1.0));
     for first in
-        (0..logits.len().div_ceil(Vector::<F, S>::LEN)).map(|vector| vector * Vector::<F, S>::LEN)
+        (0..logits.len().div_ceil(F::Line::<S>::LEN)).map(|vector| vector * F::Line::<S>::LEN)
     {
         prefetch(logits, first + 2048 / size_of::<F>());
-        let x: Vector<F, S> = load_as(simd, logits, first, |logit| logit);
+        let x: F::Line<S> = load_as(simd, logits, first, |logit| logit);
         let (factor, power) = exp.of(-x.abs());
         let other = factor * power;
         let result = match targets {
             Some(targets) => {
-                let targets: Ints<S, Vector<F, S>> = load_as(simd, targets, first, Into::into);
-                choose::<S, Vector<F, S>>(
-                    targets.simd_gt(integer::<S, Vector<F, S>>(simd, 0)),
-                    -x,
-                    x,
-                )
-                .max(zero)
-                    + ln_1p(other)
+                let targets: Ints<S, F::Line<S>> = load_as(simd, targets, first, Into::into);
+                choose::<S, F::Line<S>>(targets.simd_gt(integer::<S, F::Line<S>>(simd, 0)), -x, x)
+                    .max(zero)
+                    + ln_1p_small(other)
             }
             None => x.simd_gt(zero).select(one, other) / (one + other),
         };
         store(result, out, first, F::to_f64);
     }
+}
+
+/// `ln(1 + x)` for `x` from 0 to 1, as `2 atanh(x / (2 + x))`.
+#[inline(always)]
+fn ln_1p_small<S: Simd, V: Lanes<S>>(x: V) -> V {
+    let s = x / (x + x.constant(2.0));
+    let (square, last) = (s * s, if size_of::<V::Element>() == 4 { 6 } else { 15 });
+    let mut series = x.constant(2.0 / (2 * last + 1) as f64);
+    for term in (0..last).rev() {
+        series = series.mul_add(square, x.constant(2.0 / (2 * term + 1) as f64));
+    }
+    series * s
 }
 
 #[simd]

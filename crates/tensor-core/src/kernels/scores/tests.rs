@@ -4,8 +4,9 @@ use super::*;
 use crate::simd::SimdLevel;
 use crate::{Rng, Seed};
 
-const WIDTHS: [usize; 24] = [
-    2, 3, 4, 5, 6, 7, 8, 9, 15, 16, 17, 31, 32, 33, 47, 48, 79, 80, 128, 129, 160, 1024, 1025, 2500,
+const WIDTHS: [usize; 26] = [
+    2, 3, 4, 5, 6, 7, 8, 9, 15, 16, 17, 31, 32, 33, 47, 48, 79, 80, 112, 128, 129, 160, 1024, 1025,
+    2500, 8193,
 ];
 
 /// Ways to draw a score: spread out, tied, crowded at both ends, dense, and extreme.
@@ -76,10 +77,15 @@ fn row_kernels_match_plain_loops() {
             let best = row.iter().position(|&x| x == top).unwrap();
             let term = |class: usize| (f64::from(row[class]) - f64::from(top)).exp();
             let sums = [1, 2].map(|scale| {
-                (0..classes)
-                    .filter(|&class| class != best)
-                    .map(|class| term(class).powi(scale))
-                    .sum::<f64>()
+                let others = Vec::from_iter((0..classes).filter(|&class| class != best));
+                // One long sum of equal terms would itself be off by more than the tolerance.
+                let of_piece = |piece: &[usize]| {
+                    piece
+                        .iter()
+                        .map(|&class| term(class).powi(scale))
+                        .sum::<f64>()
+                };
+                others.chunks(64).map(of_piece).sum::<f64>()
             });
             (
                 best,
@@ -122,7 +128,9 @@ fn row_kernels_match_plain_loops() {
                     let (top, sum) = (plain[row].1, plain[row].2[scale - 1]);
                     assert!(
                         (sum.is_nan() && others[row].is_nan())
-                            || (max[row] == top && (others[row] - sum).abs() <= tolerance * sum)
+                            || (max[row] == top && (others[row] - sum).abs() <= tolerance * sum),
+                        "{classes} classes: {} is not {sum}",
+                        others[row]
                     );
                 }
             }
@@ -155,6 +163,18 @@ fn a_nan_is_seen_wherever_it_stands() {
             });
         }
     }
+}
+
+#[test]
+fn wide_labels_are_the_best_classes() {
+    everywhere(&[1.0, 3.0, 3.0, 9.0, 0.0, 0.0], |reals| {
+        let mut best = [7; 2];
+        assert!(!argmax(reals, 3, None, &mut best));
+        assert_eq!(best, [1, 0]);
+    });
+    everywhere(&[1.0, f32::NAN], |reals| {
+        assert!(argmax(reals, 2, Some(&[0]), &mut [0]))
+    });
 }
 
 #[test]
