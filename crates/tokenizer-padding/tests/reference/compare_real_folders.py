@@ -49,9 +49,10 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch) / "expected.json"
         path.write_text(json.dumps(expected))
+        # From the workspace's root, this shares the build of `cargo test --workspace`.
         return subprocess.call(
             ["cargo", "test", "--test", "real_folders", "--", "--nocapture"],
-            cwd=Path(__file__).resolve().parents[2],
+            cwd=Path(__file__).resolve().parents[4],
             env={**os.environ, "EXPECTED_BATCHES": str(path)},
         )
 
