@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from table import HEAD, SAME, Line
 
 ROOT = Path(__file__).parents[2]
-README_HEAD = "| work | Batchwise | fastest peer | ratio |\n|---|--:|---|--:|"
+README_HEAD = "| work | Batchwise | peer | ratio |\n|---|--:|---|--:|"
 HEADLINES = [
     "shuffled epoch, 1M x 32, batch 256, one worker",
     "hash 1M tokens",

@@ -119,9 +119,13 @@ fn settled(most_threads: usize) -> usize {
 
 #[test]
 fn loaders_leave_nothing_behind() -> Result<(), BoxError> {
+    // Each of the pool's threads keeps a little memory of its own.
+    rayon::ThreadPoolBuilder::new()
+        .num_threads(4)
+        .build_global()?;
     let (sender, rounds) = mpsc::channel();
     thread::spawn(move || {
-        let idle = (rayon::current_num_threads(), threads()).1;
+        let idle = threads();
         for seeds in [0..100, 100..1000] {
             let outcome = seeds.clone().try_for_each(run);
             let in_pool = seeds.into_par_iter().try_for_each(|seed| run(!seed));
